@@ -1,0 +1,1 @@
+"""Interpretations of diagrams: one protocol, one interpreter, several kinds of kernel."""

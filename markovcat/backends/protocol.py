@@ -1,0 +1,127 @@
+"""What a backend provides, and the one interpreter that every backend shares."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, Generic, TypeVar
+
+from markovcat.errors import MarkovError
+from markovcat.syntax import to_box, to_wiring
+from markovcat.wiring.core import Box, Types, Wiring
+from markovcat.wiring.printing import box_name
+
+K = TypeVar("K")
+
+
+class Backend(ABC, Generic[K]):
+    """An interpretation of diagrams in one Markov category, whose kernels have the type `K`.
+
+    `spaces` gives each type its meaning and `kernels` each box. A backend implements `load`,
+    then either `identity`, `extend` and `select` or a `contract` of its own, and `condition` if
+    it sets `has_conditionals`.
+    """
+
+    has_conditionals = False
+
+    def __init__(self, spaces: Mapping[str, Any], kernels: Mapping[Any, Any]) -> None:
+        self.spaces = dict(spaces)
+        self.kernels: dict[Box, K] = {}
+        for kernel, value in kernels.items():
+            box = to_box(kernel)
+            self.kernels[box] = self.load(box, value)
+
+    @abstractmethod
+    def load(self, box: Box, value: Any) -> K:
+        """Check what the user gave for `box`, and return it as a kernel."""
+
+    def identity(self, types: Types) -> K:
+        """The identity on `types`."""
+        raise NotImplementedError
+
+    def extend(self, joint: K, kernel: K, reads: Sequence[int]) -> K:
+        """Run `kernel` on the outputs of `joint` at `reads`, and append its outputs to them."""
+        raise NotImplementedError
+
+    def select(self, joint: K, positions: Sequence[int]) -> K:
+        """Copy, discard and reorder outputs so that those at `positions` are left."""
+        raise NotImplementedError
+
+    def condition(self, joint: K, box: Box) -> K:
+        """The conditional `box` of `joint`, which interprets `box.source`."""
+        raise NotImplementedError
+
+    def contract(self, wiring: Wiring, kernels: Sequence[K]) -> K:
+        """The kernel of a wiring, given that of each occurrence. Wires end with their last use."""
+        last_use = {wire: i for i, node in enumerate(wiring.nodes) for wire in node.inputs}
+        last_use.update(dict.fromkeys(wiring.outputs, len(wiring.nodes)))
+        joint, row = self.identity(wiring.dom), list(range(len(wiring.dom)))
+        for i, (node, kernel) in enumerate(zip(wiring.nodes, kernels)):
+            joint = self.extend(joint, kernel, [row.index(wire) for wire in node.inputs])
+            row += node.outputs
+            live = [position for position, wire in enumerate(row) if last_use.get(wire, -1) > i]
+            if len(live) < len(row):
+                joint, row = self.select(joint, live), [row[position] for position in live]
+        return self.select(joint, [row.index(wire) for wire in wiring.outputs])
+
+    def builtin(self, box: Box) -> K:
+        """The kernel of a box that has neither a value nor a source."""
+        raise MarkovError(
+            f"{type(self).__name__} has no value for the box {box_name(box)!r}. Add one to its "
+            f"kernels."
+        )
+
+    def result(self, kernel: K, wiring: Wiring) -> Any:
+        """What users get for the kernel of `wiring`."""
+        return kernel
+
+    def interpret(self, wiring: Wiring) -> K:
+        """The kernel of a wiring. Each definition that it needs is interpreted once."""
+        known: dict[Box, K] = {}
+        pending = [node.box for node in wiring.nodes if node.box not in self.kernels]
+
+        def contracted(diagram: Wiring) -> K:
+            boxes = [node.box for node in diagram.nodes]
+            return self.contract(
+                diagram, [(known if b in known else self.kernels)[b] for b in boxes]
+            )
+
+        while pending:
+            box = pending.pop()
+            if box in known or box in self.kernels:
+                continue
+            if box.source is None:
+                known[box] = self.builtin(box)
+                continue
+            if box.given and not self.has_conditionals:
+                raise MarkovError(
+                    f"{type(self).__name__} has no conditionals, so it cannot interpret "
+                    f"{box_name(box)}. Give that box a kernel, or use another backend."
+                )
+            inner = [node.box for node in box.source.nodes]
+            missing = [other for other in inner if other not in known and other not in self.kernels]
+            if missing:
+                pending += [box, *missing]
+            else:
+                joint = contracted(box.source)
+                known[box] = self.condition(joint, box) if box.given else joint
+        return contracted(wiring)
+
+    def __call__(self, diagram: object) -> Any:
+        """Interpret a diagram."""
+        wiring = to_wiring(diagram)
+        return self.result(self.interpret(wiring), wiring)
+
+    def posterior(
+        self, wiring: Wiring, inputs: Mapping[int, Any], given: int, evidence: Mapping[int, Any]
+    ) -> Any:
+        """The result for `wiring` conditioned on its last `given` outputs, at some values.
+
+        `inputs` and `evidence` give values by position among the inputs and among those last
+        outputs. The result reads the other inputs, then the other conditions.
+        """
+        raise MarkovError(f"{type(self).__name__} cannot answer queries. Call it on a diagram.")
+
+    def sample(self, wiring: Wiring, n: int, inputs: Sequence[Any], seed: Any) -> list[Any]:
+        """An array of `n` draws for each output, with a value given for each input."""
+        raise MarkovError(f"{type(self).__name__} cannot be sampled. Use another backend.")

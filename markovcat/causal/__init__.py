@@ -1,0 +1,1 @@
+"""Causal models, interventions, fixing, do-calculus and identification."""

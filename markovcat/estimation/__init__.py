@@ -1,0 +1,1 @@
+"""Observed boxes filled from data."""

@@ -1,0 +1,38 @@
+"""Reading and writing whole files, with errors that name the file."""
+
+import os
+from pathlib import Path
+from typing import TypeAlias
+
+from markovcat.errors import MarkovError, TooLargeError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def read_bytes(path: PathLike, limit: int) -> bytes:
+    """The content of a file of at most `limit` bytes."""
+    try:
+        with open(path, "rb") as file:
+            too_large = os.fstat(file.fileno()).st_size > limit
+            content = b"" if too_large else file.read(limit + 1)
+    except OSError as error:
+        raise MarkovError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    if too_large or len(content) > limit:
+        raise TooLargeError(f"{path} is larger than the limit of {limit >> 20} MiB for such files.")
+    return content
+
+
+def write_bytes(path: PathLike, content: bytes) -> None:
+    """Replace a file in one step, so that a failure leaves the old one as it was."""
+    target = Path(path).resolve()
+    draft = target.with_name(f".{os.urandom(6).hex()}.tmp")
+    try:
+        try:
+            draft.write_bytes(content)
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise MarkovError(f"Cannot write {path}: {error.strerror}. Check the path.") from error

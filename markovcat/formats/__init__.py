@@ -1,0 +1,1 @@
+"""Reading and writing model files, and the objects of other libraries."""

@@ -1,0 +1,1 @@
+"""Mixed graphs with inputs. They only plan: the checker certifies."""

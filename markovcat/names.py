@@ -1,0 +1,82 @@
+"""Names and states: the conventions that every layer shares."""
+
+import re
+from collections.abc import Iterable, Set
+from typing import Any, TypeAlias
+
+from markovcat.errors import MarkovError
+
+Names: TypeAlias = str | Iterable[str]
+
+_WHOLE_NUMBER = re.compile(r"-?\d+\.0+")
+
+
+class Math(str):
+    r"""A name that is typeset as mathematics, such as ``Math(r"\theta")``.
+
+    Every other name is text, whatever characters it has.
+    """
+
+    __slots__ = ()
+
+
+def as_tuple(items: Any) -> tuple[Any, ...]:
+    """Read one item or several. A `str` is one item, and a set is sorted."""
+    if items is None:
+        return ()
+    if isinstance(items, str) or not isinstance(items, Iterable):
+        return (items,)
+    if isinstance(items, set | frozenset):
+        return tuple(sorted(items, key=lambda item: (type(item).__name__, item)))
+    return tuple(items)
+
+
+def as_names(names: Names | None) -> tuple[str, ...]:
+    """Read one name or several, none of them twice."""
+    result = as_tuple(names)
+    seen: set[str] = set()
+    for name in result:
+        if not isinstance(name, str):
+            raise MarkovError(f"A name is text, but got {name!r}. Write it as {str(name)!r}.")
+        if name in seen:
+            raise MarkovError(f"{name!r} is named twice. Name it once.")
+        seen.add(name)
+    return result
+
+
+def state_key(state: object) -> str:
+    """The text by which a state is matched.
+
+    >>> [state_key(state) for state in (1, 1.0, "1.0", True, "TRUE", "Yes")]
+    ['1', '1', '1', 'true', 'true', 'Yes']
+    """
+    text = str(state)
+    if text.lower() in ("true", "false"):
+        return text.lower()
+    return text.partition(".")[0] if _WHOLE_NUMBER.fullmatch(text) else text
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    """Quote names for a message, cutting a long list short."""
+    quoted = [repr(name) for name in names]
+    more = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + more if quoted else "none"
+
+
+def unknown(what: str, name: object, known: Iterable[object], where: str = "") -> MarkovError:
+    """The error for a name that is not among `known`, with its nearest match."""
+    from difflib import get_close_matches
+
+    folded = {str(other).strip().casefold(): other for other in known}
+    near = get_close_matches(str(name).strip().casefold(), folded, n=1)
+    advice = (
+        f"Did you mean {folded[near[0]]!r}?" if near else f"Choose from {listing(folded.values())}."
+    )
+    return MarkovError(f"Unknown {what} {name!r}{f' {where}' if where else ''}. {advice}")
+
+
+def primed(name: str, taken: Set[str]) -> str:
+    """`name` with as many primes as set it apart from `taken`."""
+    while name in taken:
+        name = type(name)(name + "′" if not isinstance(name, Math) else name + "'")
+    return name

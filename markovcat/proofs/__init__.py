@@ -1,0 +1,1 @@
+"""Tactics, search, refutation, independence and the theorem library."""

@@ -1,0 +1,41 @@
+"""Diagrams as users write them: DisCoPy subclasses over terms and wirings.
+
+The layers above convert through these functions, which load DisCoPy only when they must.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from markovcat.errors import MarkovError
+from markovcat.wiring.core import Box, Wiring
+
+if TYPE_CHECKING:
+    from markovcat.syntax.diagram import Diagram
+
+
+def to_wiring(diagram: object) -> Wiring:
+    """The wiring of a diagram, be it ours or a plain DisCoPy one."""
+    wiring = getattr(diagram, "wiring", None)
+    if isinstance(wiring, Wiring):
+        return wiring
+    from markovcat.syntax.diagram import from_discopy
+
+    return from_discopy(diagram).wiring
+
+
+def to_box(kernel: object) -> Box:
+    """The box of a diagram that is one box and nothing else."""
+    if isinstance(kernel, Box):
+        return kernel
+    wiring = to_wiring(kernel)
+    if len(wiring.nodes) != 1 or wiring != wiring.nodes[0].box.wiring:
+        raise MarkovError(f"{kernel} is not a single box. Give a Kernel or a conditional.")
+    return wiring.nodes[0].box
+
+
+def to_diagram(source: Box | Wiring) -> Diagram:
+    """The diagram that users see for a box or a wiring."""
+    from markovcat.syntax.diagram import Diagram, Kernel
+
+    return Kernel.from_box(source) if isinstance(source, Box) else Diagram.from_term(source)

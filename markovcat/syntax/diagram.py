@@ -1,0 +1,420 @@
+"""`Diagram` and `Kernel`: DisCoPy diagrams whose `==` is that of the free Markov category."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property, reduce
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+
+from discopy import cat, markov, monoidal, symmetric
+from discopy.utils import factory
+
+from markovcat.errors import MarkovError
+from markovcat.files import PathLike
+from markovcat.names import Names
+from markovcat.wiring import calculus, printing, terms
+from markovcat.wiring.calculus import Ports
+from markovcat.wiring.core import Box, Types, Wiring, type_text
+
+if TYPE_CHECKING:
+    from markovcat.drawing import Figure
+
+Ty: TypeAlias = monoidal.Ty
+
+
+def type_names(types: Ty | str) -> Types:
+    """The names in a DisCoPy type. A `str` is one type."""
+    if isinstance(types, str):
+        return (types,)
+    if not isinstance(types, monoidal.Ty):
+        raise MarkovError(f"Expected a type but got {types!r}. Make one with mc.Ty('X').")
+    return tuple(space.name for space in types.inside)
+
+
+def _refusal(operation: str) -> Any:
+    def refuse(*_: object, **__: object) -> NoReturn:
+        raise MarkovError(
+            f"A Markov category has no {operation}. Build diagrams from kernels, copy, discard "
+            f"and swap; to reverse a kernel, take a conditional."
+        )
+
+    return refuse
+
+
+@factory
+class Diagram(markov.Diagram):  # type: ignore[misc]
+    """A Markov kernel as a string diagram. `>>` composes in sequence and `@` in parallel.
+
+    >>> X, Y = Ty("X"), Ty("Y")
+    >>> f = Kernel("f", X, Y)
+    >>> f >> discard(Y) == discard(X)
+    True
+    >>> f >> copy(Y) == copy(X) >> f @ f
+    False
+    """
+
+    term: terms.Term
+
+    def __init__(self, inside: tuple[Any, ...], dom: Ty, cod: Ty, _scan: bool = True) -> None:
+        if _scan:
+            markov.Diagram(inside, dom, cod)  # DisCoPy checks that the layers compose
+        self.term = terms.layers(type_names(dom), type_names(cod), _steps(inside))
+        if all(isinstance(box, Diagram) for layer in inside for box in layer.boxes):
+            self.inside = inside
+
+    @staticmethod
+    def from_term(term: terms.Term) -> Diagram:
+        """The diagram of a term or a wiring."""
+        diagram = object.__new__(Diagram)
+        diagram.term = term
+        return diagram
+
+    @cached_property
+    def wiring(self) -> Wiring:
+        """The normal form."""
+        return terms.normal_form(self.term)
+
+    @cached_property
+    def dom(self) -> Ty:
+        return Ty(*self.term.dom)
+
+    @cached_property
+    def cod(self) -> Ty:
+        return Ty(*self.term.cod)
+
+    @cached_property
+    def inside(self) -> tuple[Any, ...]:
+        """DisCoPy's layers."""
+        return _layers(self.term, _generator)
+
+    @property
+    def inputs(self) -> Types:
+        """The labels of the inputs."""
+        return self.wiring.input_labels
+
+    @property
+    def outputs(self) -> Types:
+        """The labels of the outputs."""
+        return self.wiring.output_labels
+
+    @property
+    def kernels(self) -> tuple[Kernel, ...]:
+        """The distinct boxes that reach an output, in the order in which they first run."""
+        return tuple(map(Kernel.from_box, dict.fromkeys(node.box for node in self.wiring.nodes)))
+
+    @property
+    def formula(self) -> str:
+        """The diagram as a sum of products, in text."""
+        return printing.formula(self.wiring)
+
+    @property
+    def latex(self) -> str:
+        """The diagram as a sum of products, in LaTeX."""
+        return printing.formula(self.wiring, printing.LATEX)
+
+    @classmethod
+    def id(cls, dom: Ty | None = None) -> Diagram:
+        """The identity on `dom`."""
+        return Diagram.from_term(terms.Wires(() if dom is None else type_names(dom)))
+
+    def then(self, *others: Diagram) -> Diagram:
+        """Compose in sequence, as `>>` does."""
+        return Diagram.from_term(reduce(terms.then, map(_term, others), self.term))
+
+    def tensor(self, *others: Diagram) -> Diagram:
+        """Compose in parallel, as `@` does."""
+        return Diagram.from_term(reduce(terms.tensor, map(_term, others), self.term))
+
+    def __rshift__(self, other: Diagram) -> Diagram:
+        return self.then(other)
+
+    def __lshift__(self, other: Diagram) -> Diagram:
+        return Diagram.from_term(terms.then(_term(other), self.term))
+
+    def __matmul__(self, other: Diagram | Ty) -> Diagram:
+        return self.tensor(other)
+
+    def __rmatmul__(self, other: Diagram | Ty) -> Diagram:
+        return Diagram.from_term(terms.tensor(_term(other), self.term))
+
+    __rrshift__, __rlshift__ = __lshift__, __rshift__
+
+    def named(self, inputs: Names | None = None, outputs: Names | None = None) -> Diagram:
+        """The same diagram with new labels on its inputs, its outputs or both."""
+        term = self.term
+        if isinstance(term, Box | Wiring):
+            return Diagram.from_term(calculus.named(term.wiring, inputs, outputs))
+        if inputs is not None:
+            labels = calculus.port_labels(inputs, term.dom, "input")
+            term = terms.then(terms.Wires(term.dom, labels), term)
+        if outputs is not None:
+            labels = calculus.port_labels(outputs, term.cod, "output")
+            term = terms.then(term, terms.Wires(term.cod, labels))
+        return Diagram.from_term(term)
+
+    def marginal(self, keep: Ports) -> Diagram:
+        """Discard every output outside `keep`, and put the rest in that order (Definition 1.1)."""
+        return Diagram.from_term(calculus.marginal(self.wiring, keep))
+
+    def conditional(self, of: Ports, given: Ports = ()) -> Kernel:
+        """A version of the conditional kernel: an opaque box that reads `given`, then the inputs."""
+        return Kernel.from_box(calculus.conditional(self.wiring, of, given))
+
+    def __call__(self, *wires: Any) -> Any:
+        """Apply the diagram to wires inside a `program`."""
+        from markovcat.syntax.program import apply
+
+        return apply(self.wiring, wires)
+
+    def draw(
+        self, path: PathLike | None = None, as_written: bool = False, **options: Any
+    ) -> Figure:
+        """Draw to a .svg, .tex, .png, .pdf or .html file, or only return the figure.
+
+        `as_written` keeps the copies, discards and swaps that the normal form hides.
+        """
+        from markovcat import drawing
+
+        figure = drawing.diagram_figure(self.term if as_written else self.wiring, **options)
+        return figure if path is None else figure.save(path)
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        from markovcat import drawing
+
+        return drawing.notebook_bundle(self.draw)
+
+    def to_discopy(self) -> markov.Diagram:
+        """A plain DisCoPy diagram. A box that is more than a name keeps the rest in its `data`."""
+        return markov.Diagram(_layers(self.term, _plain), self.dom, self.cod, _scan=False)
+
+    def simplify(self) -> Diagram:
+        """The diagram without the boxes, copies and swaps that do not matter."""
+        return Diagram.from_term(self.wiring)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, markov.Diagram):
+            return NotImplemented
+        try:
+            return self.wiring == from_discopy(other).wiring
+        except MarkovError:  # a merge or a trace equals no Markov diagram
+            return False
+
+    def __hash__(self) -> int:
+        return hash(self.wiring)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Diagram.from_term, (self.term,)
+
+    def __str__(self) -> str:
+        return self.formula
+
+    def __repr__(self) -> str:
+        return f"<Diagram {type_text(self.term.dom)} -> {type_text(self.term.cod)}: {self}>"
+
+    dagger = _refusal("dagger")
+    trace = trace_factory = _refusal("trace")
+    merge = merge_factory = _refusal("merge")
+    __add__ = __radd__ = zero = _refusal("sum")
+
+
+class Kernel(Diagram, markov.Box):  # type: ignore[misc]
+    """A named Markov kernel from `dom` to `cod`. A deterministic one commutes with copy."""
+
+    data, is_dagger = None, False
+
+    def __init__(self, name: str, dom: Ty, cod: Ty, deterministic: bool = False) -> None:
+        if not isinstance(name, str):
+            raise MarkovError(f"A kernel's name is text, but got {name!r}.")
+        self.term = Box(name, type_names(dom), type_names(cod), deterministic=bool(deterministic))
+
+    @staticmethod
+    def from_box(box: Box) -> Kernel:
+        """The kernel for a box of a wiring."""
+        kernel = object.__new__(Kernel)
+        kernel.term = box
+        return kernel
+
+    @property
+    def box(self) -> Box:
+        box: Any = self.term
+        return box  # type: ignore[no-any-return]
+
+    @property
+    def name(self) -> str:
+        return printing.box_name(self.box)
+
+    @property
+    def deterministic(self) -> bool:
+        return self.box.deterministic
+
+    @property
+    def observed(self) -> bool:
+        """Whether the observed laws alone determine this kernel."""
+        return self.box.observed
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Kernel.from_box, (self.box,)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __repr__(self) -> str:
+        return f"<Kernel {self.name}: {type_text(self.box.dom)} -> {type_text(self.box.cod)}>"
+
+
+class Swap(Diagram, markov.Swap):  # type: ignore[misc]
+    """Two wires crossed."""
+
+    def __init__(self, left: Ty, right: Ty) -> None:
+        markov.Swap.__init__(self, left, right)
+        self.term = terms.Swap(*type_names(left @ right))
+
+    __str__ = markov.Swap.__str__
+
+
+class Copy(Diagram, markov.Copy):  # type: ignore[misc]
+    """One wire made into `n`."""
+
+    def __init__(self, x: Ty, n: int = 2) -> None:
+        markov.Copy.__init__(self, x, n)
+        self.term = terms.Copy(type_names(x)[0], n)
+
+    __str__ = markov.Copy.__str__
+
+
+class Discard(Copy, markov.Discard):  # type: ignore[misc]
+    """One wire ended."""
+
+    def __init__(self, x: Ty, n: int = 0) -> None:
+        super().__init__(x, 0)
+
+
+Diagram.braid_factory, Diagram.copy_factory, Diagram.discard_factory = Swap, Copy, Discard
+
+
+def _term(diagram: object) -> terms.Term:
+    if isinstance(diagram, Diagram):
+        return diagram.term
+    if isinstance(diagram, monoidal.Ty):
+        return terms.Wires(type_names(diagram))
+    return from_discopy(diagram).term
+
+
+def _leaf(box: Any) -> terms.Term:
+    """The term for a box of a DisCoPy layer."""
+    if isinstance(box, Diagram):
+        return box.term
+    refused = {markov.Merge: "merge", markov.Trace: "trace", cat.Sum: "sum", cat.Bubble: "bubble"}
+    for kind, operation in refused.items():
+        if isinstance(box, kind):
+            _refusal(operation)()
+    if box.is_dagger:
+        _refusal("dagger")()
+    if isinstance(box, markov.Copy):
+        return terms.Copy(type_names(box.dom)[0], len(box.cod))
+    if isinstance(box, symmetric.Swap):
+        return terms.Swap(*type_names(box.dom))
+    if isinstance(box.data, Box):
+        return box.data
+    # DisCoPy tells boxes apart by their data, so it must stay a part of the name.
+    name = box.name if box.data is None else f"{box.name}[{box.data!r}]"
+    return Box(name, type_names(box.dom), type_names(box.cod))
+
+
+def _steps(inside: Iterable[Any]) -> Iterator[tuple[terms.Term, int]]:
+    for layer in inside:
+        offset = 0
+        for position, item in enumerate(layer):
+            if position % 2:
+                yield _leaf(item), offset
+            offset += len(item.cod if position % 2 else item)
+
+
+def _generator(leaf: Box | terms.Copy | terms.Swap) -> Diagram:
+    if isinstance(leaf, Box):
+        return Kernel.from_box(leaf)
+    if isinstance(leaf, terms.Copy):
+        return Copy(Ty(leaf.space), leaf.legs)
+    return Swap(Ty(leaf.left), Ty(leaf.right))
+
+
+def _plain(leaf: Box | terms.Copy | terms.Swap) -> markov.Box:
+    if isinstance(leaf, Box):
+        data = None if leaf == Box(leaf.name, leaf.dom, leaf.cod) else leaf
+        return markov.Box(printing.box_name(leaf), Ty(*leaf.dom), Ty(*leaf.cod), data=data)
+    if isinstance(leaf, terms.Copy):
+        return markov.Copy(Ty(leaf.space), leaf.legs)
+    return markov.Swap(Ty(leaf.left), Ty(leaf.right))
+
+
+def _layers(term: terms.Term, make: Any) -> tuple[Any, ...]:
+    row, inside = list(term.dom), []
+    for leaf, offset in terms.flatten(term):
+        if isinstance(leaf, terms.Wires):
+            continue
+        for piece, shift in terms.spell_out(leaf) if isinstance(leaf, Wiring) else [(leaf, 0)]:
+            start, stop = offset + shift, offset + shift + len(piece.dom)
+            inside.append(monoidal.Layer(Ty(*row[:start]), make(piece), Ty(*row[stop:])))
+            row[start:stop] = piece.cod
+    return tuple(inside)
+
+
+def from_discopy(diagram: Any) -> Diagram:
+    """Our diagram for a plain DisCoPy one made of boxes, copies, discards and swaps."""
+    if isinstance(diagram, Diagram):
+        return diagram
+    if not isinstance(diagram, monoidal.Diagram):
+        raise MarkovError(f"Expected a diagram but got {diagram!r}. Build one from mc.Kernel.")
+    return Diagram(diagram.inside, diagram.dom, diagram.cod, _scan=False)
+
+
+def Id(types: Ty | None = None) -> Diagram:
+    """The identity on `types`."""
+    return Diagram.id(types)
+
+
+def _rewire(types: Types, outputs: Iterable[int]) -> Diagram:
+    wiring = calculus.identity(types).select(list(outputs))
+    return Diagram.from_term(wiring)
+
+
+def copy(types: Ty, n: int = 2) -> Diagram:
+    """`n` copies of the wires `types`."""
+    names = type_names(types)
+    if not isinstance(n, int) or n < 0:
+        raise MarkovError(f"Cannot make {n!r} copies. Give a whole number that is not negative.")
+    if len(names) == 1:
+        return Diagram.from_term(terms.Copy(names[0], n))
+    return _rewire(names, list(range(len(names))) * n)
+
+
+def discard(types: Ty) -> Diagram:
+    """Discard the wires `types`."""
+    return copy(types, 0)
+
+
+def swap(left: Ty, right: Ty) -> Diagram:
+    """Cross the wires `left` over the wires `right`."""
+    first, second = type_names(left), type_names(right)
+    if len(first) == len(second) == 1:
+        return Diagram.from_term(terms.Swap(first[0], second[0]))
+    return _rewire(first + second, [*range(len(first), len(first + second)), *range(len(first))])
+
+
+def product(later: Diagram, *earlier: Diagram) -> Diagram:
+    """The paper's `later ⊗ earlier`: `later` reads `earlier` by label, and all outputs are kept.
+
+    >>> p, f = Kernel("p", Ty(), Ty("X")), Kernel("f", Ty("X"), Ty("Y"))
+    >>> product(f, p) == p >> copy(Ty("X")) >> f @ Ty("X")
+    True
+    """
+    wirings = [from_discopy(factor).wiring for factor in (later, *earlier)]
+    return Diagram.from_term(reduce(lambda done, top: calculus.product(top, done), wirings[::-1]))
+
+
+def compose(later: Diagram, *earlier: Diagram) -> Diagram:
+    """The paper's `later ∘ earlier`: their product, with only the outputs of `later` kept."""
+    return product(later, *earlier).marginal(range(len(later.cod)))

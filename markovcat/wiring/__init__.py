@@ -1,0 +1,1 @@
+"""The normal form of diagrams in the free Markov category, and what reads it."""

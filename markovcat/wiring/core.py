@@ -1,0 +1,289 @@
+"""Boxes and wirings: the one representation that everything else reads or rewrites.
+
+A wiring is a list of box occurrences whose wires have one writer and any number of readers.
+`Builder` is the only way to make one. It merges occurrences of a deterministic box on the same
+wires, drops those that reach no output, and numbers the rest by a walk back from the outputs.
+Two diagrams are therefore equal in the free Markov category exactly when their wirings are.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
+from hashlib import sha256
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from markovcat.errors import MarkovError
+
+Types: TypeAlias = tuple[str, ...]
+
+Kind: TypeAlias = Literal[
+    "kernel",  # a generator that the user names
+    "mechanism",  # how a causal model makes the variable `name` from its parents
+    "switch",  # (I, x) -> x if I is idle, else I: the soft intervention of Definition 1.7
+    "law",  # what is observed; its first `given` inputs are set by an experiment
+    "conditional",  # a version of `source` given its last `given` outputs
+    "closing",  # any state would do here; `source`, if there is one, is the state to use
+    "continuous",  # the continuous representative of `source`
+    "hole",  # where a context takes its argument
+]
+
+IDLE = "⋆"
+
+
+def _digest(*parts: Any) -> str:
+    return sha256(json.dumps(parts).encode()).hexdigest()
+
+
+def type_text(types: Sequence[str]) -> str:
+    """A list of types as a message shows it."""
+    return " @ ".join(types) or "Ty()"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Box:
+    """A generator. Its identity is its digest, which `latent`, a matter of looks, is no part of."""
+
+    name: str
+    dom: Types
+    cod: Types
+    _: KW_ONLY
+    deterministic: bool = False
+    kind: Kind = "kernel"
+    source: Wiring | None = None
+    given: int = 0
+    latent: bool = False
+    digest: str = field(init=False)
+    observed: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        source = self.source
+        identity = (self.name, self.dom, self.cod, self.deterministic, self.kind, self.given)
+        observed = self.kind in ("law", "closing") if source is None else source.observed
+        object.__setattr__(self, "digest", _digest(identity, source and source.digest))
+        object.__setattr__(self, "observed", observed)
+
+    @classmethod
+    def defined(cls, source: Wiring, given: int = 0, kind: Kind = "conditional") -> Box:
+        """The opaque box for `source: T -> X @ Y`, where Y has `given` wires: `Y @ T -> X`."""
+        if not 0 <= given <= len(source.cod):
+            raise MarkovError(f"Cannot condition on {given} of {len(source.cod)} outputs.")
+        cut = len(source.cod) - given
+        dom = source.cod[cut:] + source.dom
+        return cls("", dom, source.cod[:cut], kind=kind, source=source, given=given)
+
+    @property
+    def input_labels(self) -> Types:
+        if self.source is None:
+            return self.dom
+        return self.source.output_labels[len(self.cod) :] + self.source.input_labels
+
+    @property
+    def output_labels(self) -> Types:
+        return self.cod if self.source is None else self.source.output_labels[: len(self.cod)]
+
+    @cached_property
+    def wiring(self) -> Wiring:
+        """The diagram that is this box alone."""
+        builder = Builder(self.dom, self.input_labels)
+        return builder.finish(builder.add(self, builder.inputs))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Box) and self.digest == other.digest
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def __repr__(self) -> str:
+        name = self.name or f"{self.kind} {self.digest[:8]}"
+        return f"<{name}: {type_text(self.dom)} -> {type_text(self.cod)}>"
+
+
+class Node(NamedTuple):
+    """One occurrence of a box. It writes consecutive wires, from `start` on."""
+
+    box: Box
+    inputs: tuple[int, ...]
+    start: int
+
+    @property
+    def outputs(self) -> range:
+        return range(self.start, self.start + len(self.box.cod))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Wiring:
+    """A diagram in normal form. Labels are ignored by `==`.
+
+    Wires are numbered from 0, the inputs first. `nodes` is in topological order. `types`, `labels`
+    and `writers` (a position in `nodes`, or -1 for an input) have one entry for each wire.
+    """
+
+    dom: Types
+    cod: Types
+    nodes: tuple[Node, ...]
+    outputs: tuple[int, ...]
+    types: Types
+    writers: tuple[int, ...]
+    labels: Types
+    output_labels: Types
+
+    @property
+    def input_labels(self) -> Types:
+        return self.labels[: len(self.dom)]
+
+    @property
+    def wiring(self) -> Wiring:
+        """Itself, so that code may take a wiring, a box or a diagram alike."""
+        return self
+
+    @cached_property
+    def digest(self) -> str:
+        nodes = [(node.box.digest, node.inputs) for node in self.nodes]
+        return _digest(self.dom, nodes, self.outputs)
+
+    @cached_property
+    def observed(self) -> bool:
+        """Whether the observed laws alone determine every box."""
+        return all(node.box.observed for node in self.nodes)
+
+    @cached_property
+    def read(self) -> frozenset[int]:
+        """The wires that a box or an output reads. The others are discarded."""
+        return frozenset(self.outputs).union(*[node.inputs for node in self.nodes])
+
+    def select(self, wires: Sequence[int], labels: Sequence[str] | None = None) -> Wiring:
+        """The same boxes with any of their wires as outputs."""
+        return _normalise(self, wires, labels)
+
+    def keep(self, positions: Iterable[int]) -> Wiring:
+        """Copy, discard and reorder the outputs so that those at `positions` are left."""
+        kept = list(positions)
+        return self.select([self.outputs[i] for i in kept], [self.output_labels[i] for i in kept])
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, Wiring)
+            and self.outputs == other.outputs
+            and self.dom == other.dom
+            and self.nodes == other.nodes
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def __repr__(self) -> str:
+        return f"<{len(self.nodes)} boxes: {type_text(self.dom)} -> {type_text(self.cod)}>"
+
+
+class Builder:
+    """Assembles a wiring from boxes that are added in the order in which they run."""
+
+    def __init__(self, dom: Sequence[str], labels: Sequence[str] | None = None) -> None:
+        self.dom = tuple(dom)
+        self.inputs = range(len(dom))
+        self.types = list(dom)
+        self.labels = list(dom if labels is None else labels)
+        self.writers = [-1] * len(dom)
+        self.nodes: list[Node] = []
+        self._functions: dict[tuple[Box, tuple[int, ...]], int] = {}
+
+    def add(self, box: Box, inputs: Iterable[int], labels: Sequence[str] | None = None) -> range:
+        """Run `box` on the wires `inputs`, and return the wires that it writes."""
+        wires = self._typed(inputs, box.dom, box.name)
+        return self._append(box, wires, box.output_labels if labels is None else labels)
+
+    def inline(self, wiring: Wiring, inputs: Iterable[int]) -> list[int]:
+        """Run every box of `wiring` afresh on the wires `inputs`, and return its outputs."""
+        wires = list(self._typed(inputs, wiring.dom, ""))
+        here, labels = wires.__getitem__, wiring.labels
+        for box, reads, start in wiring.nodes:
+            wires += self._append(
+                box, tuple(map(here, reads)), labels[start : start + len(box.cod)]
+            )
+        return list(map(here, wiring.outputs))
+
+    def finish(self, outputs: Sequence[int], labels: Sequence[str] | None = None) -> Wiring:
+        """The normal form of what was built, with the wires `outputs` as its outputs."""
+        return _normalise(self, outputs, labels)
+
+    def _typed(self, inputs: Iterable[int], dom: Types, name: str) -> tuple[int, ...]:
+        wires = tuple(inputs)
+        found = tuple(map(self.types.__getitem__, wires))
+        if found != dom:
+            raise MarkovError(
+                f"Type mismatch: {name or 'the diagram'} reads {type_text(dom)} but is given "
+                f"{type_text(found)}. Copy, discard or swap wires until the two agree."
+            )
+        return wires
+
+    def _append(self, box: Box, inputs: tuple[int, ...], labels: Sequence[str]) -> range:
+        fresh = start = len(self.types)
+        if box.deterministic and box.cod:
+            start = self._functions.setdefault((box, inputs), fresh)
+        if start == fresh:
+            self.writers += [len(self.nodes)] * len(box.cod)
+            self.nodes.append(_node(Node, (box, inputs, start)))
+            self.types += box.cod
+            self.labels += labels
+        return range(start, start + len(box.cod))
+
+
+_node = tuple.__new__  # skips the Python-level constructor of a NamedTuple in the two hot loops
+
+
+def _normalise(
+    draft: Builder | Wiring, outputs: Sequence[int], output_labels: Sequence[str] | None
+) -> Wiring:
+    """Keep the occurrences that the outputs need, in the order in which a walk back leaves them."""
+    old_nodes, old_writers, old_labels = draft.nodes, draft.writers, draft.labels
+    types, labels = list(draft.dom), list(old_labels[: len(draft.dom)])
+    writers = [-1] * len(types)
+    nodes: list[Node] = []
+    shift = {-1: 0}  # how far the wires of each finished occurrence have moved
+    path = [(-1, iter(outputs))]
+    while True:
+        current, pending = path[-1]
+        for wire in pending:
+            writer = old_writers[wire]
+            if writer not in shift:
+                path.append((writer, iter(old_nodes[writer][1])))
+                break
+        else:
+            if current < 0:
+                break
+            path.pop()
+            box, inputs, start = old_nodes[current]
+            shift[current] = len(types) - start
+            inputs = tuple([wire + shift[old_writers[wire]] for wire in inputs])
+            writers += [len(nodes)] * len(box.cod)
+            nodes.append(_node(Node, (box, inputs, len(types))))
+            types += box.cod
+            labels += old_labels[start : start + len(box.cod)]
+    moved = tuple([wire + shift[old_writers[wire]] for wire in outputs])
+    return Wiring(
+        draft.dom,
+        tuple(map(types.__getitem__, moved)),
+        tuple(nodes),
+        moved,
+        tuple(types),
+        tuple(writers),
+        tuple(labels),
+        tuple(map(labels.__getitem__, moved) if output_labels is None else output_labels),
+    )
+
+
+def definitions(*wirings: Wiring) -> list[Box]:
+    """Every box of the wirings and of their boxes' sources, each after those that define it."""
+    found: dict[Box, None] = {}
+    pending = [(node.box, False) for wiring in wirings[::-1] for node in wiring.nodes[::-1]]
+    while pending:
+        box, ready = pending.pop()
+        if ready or box.source is None:
+            found.setdefault(box)
+        elif box not in found:
+            pending.append((box, True))
+            pending += [(node.box, False) for node in box.source.nodes[::-1]]
+    return list(found)

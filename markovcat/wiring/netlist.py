@@ -1,0 +1,83 @@
+"""Wirings assembled from parts whose wires have keys, in whatever order the parts come."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+from markovcat.errors import MarkovError
+from markovcat.wiring.core import Box, Builder, Wiring
+
+Key: TypeAlias = Hashable
+
+
+class Part(NamedTuple):
+    """A box or a diagram with a key for each port. A key that is text is also the wire's label."""
+
+    kernel: Box | Wiring
+    reads: tuple[Key, ...]
+    writes: tuple[Key, ...]
+
+
+def parts_of(wiring: Wiring) -> list[Part]:
+    """The occurrences of a wiring, with its wire numbers as keys."""
+    return [Part(node.box, node.inputs, tuple(node.outputs)) for node in wiring.nodes]
+
+
+def writers_of(parts: Iterable[Part]) -> dict[Key, Part]:
+    """The part that writes each key."""
+    return {key: part for part in parts for key in part.writes}
+
+
+def needed(
+    writers: Mapping[Key, Part], inputs: Iterable[Key], outputs: Iterable[Key]
+) -> list[Part]:
+    """The parts that lie between `inputs` and `outputs`, each after those that it reads."""
+    done = set(inputs)
+    entered: set[Key] = set()
+    order: list[Part] = []
+    path: list[tuple[Part | None, Iterable[Key]]] = [(None, iter(outputs))]
+    while path:
+        current, pending = path[-1]
+        for key in pending:
+            if key not in done:
+                if key in entered or key not in writers:
+                    fault = "lies on a cycle" if key in entered else "has no writer"
+                    raise MarkovError(f"These parts make no diagram: the wire {key!r} {fault}.")
+                part = writers[key]
+                entered.update(part.writes)
+                path.append((part, iter(part.reads)))
+                break
+        else:
+            path.pop()
+            if current is not None:
+                done.update(current.writes)
+                order.append(current)
+    return order
+
+
+def assemble(
+    inputs: Mapping[Key, str],
+    parts: Iterable[Part] | Mapping[Key, Part],
+    outputs: Sequence[Key],
+    labels: Mapping[Key, str] | None = None,
+) -> Wiring:
+    """The wiring of `parts` (or of `writers_of` them). `inputs` gives each input's type.
+
+    An input cuts off the part that would write its key, which is how one intervenes.
+    """
+    writers = parts if isinstance(parts, Mapping) else writers_of(parts)
+    builder = Builder(list(inputs.values()))
+    wire = dict(zip(inputs, builder.inputs))
+    here = wire.__getitem__
+    for kernel, reads, writes in needed(writers, inputs, outputs):
+        if isinstance(kernel, Box):
+            made: Sequence[int] = builder.add(kernel, map(here, reads))
+        else:
+            made = builder.inline(kernel, map(here, reads))
+        for key, number in zip(writes, made):
+            wire.setdefault(key, number)
+    for key, number in reversed(wire.items()):
+        if isinstance(key, str):
+            builder.labels[number] = key
+        elif labels and key in labels:
+            builder.labels[number] = labels[key]
+    return builder.finish(list(map(here, outputs)))

@@ -1,0 +1,290 @@
+"""Wirings printed as sums of products, in text or LaTeX."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from markovcat.names import Math, primed
+from markovcat.wiring.core import Box, Node, Wiring, definitions
+
+_LATEX_ESCAPES = str.maketrans(
+    {character: "\\" + character for character in "#$%&_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+    | dict.fromkeys([*map(chr, range(32)), "\x7f"], " ")
+)
+
+
+def latex_text(text: str) -> str:
+    """`text` for LaTeX's text mode, where none of it is a command."""
+    return text.translate(_LATEX_ESCAPES)
+
+
+class Notation:
+    """Plain text. A subclass changes the symbols."""
+
+    bar, double_bar, times, tensor, do, delta, dominated = (
+        " | ",
+        " ‖ ",
+        " ",
+        " ⊗ ",
+        "do",
+        "δ",
+        " ≪ ",
+    )
+    any_state, continuous = "ν", "cts"
+
+    def name(self, name: str) -> str:
+        return f'"{name}"' if not name or any(mark in name for mark in ",|‖()[]{}") else name
+
+    def subscript(self, symbol: str, index: str) -> str:
+        return f"{symbol}_{index}"
+
+    def sum(self, names: Sequence[str]) -> str:
+        return f"Σ_{{{', '.join(names)}}}"
+
+    def ratio(self, numerator: str, denominator: str) -> str:
+        return f"([{numerator}] / [{denominator}])"
+
+    def where(self, body: str, clauses: Sequence[str]) -> str:
+        return f"{body}, where {'; '.join(clauses)}"
+
+    def call(
+        self, head: str, outputs: Iterable[str], given: Sequence[str], inputs: Sequence[str]
+    ) -> str:
+        """`head(outputs | given ‖ inputs)`."""
+        conditions = self.bar + ", ".join(given) if given else ""
+        arguments = self.double_bar + ", ".join(inputs) if inputs else ""
+        return f"{head}({', '.join(outputs)}{conditions}{arguments})"
+
+
+class Latex(Notation):
+    """LaTeX for mathematics mode, with amsmath."""
+
+    bar, double_bar, times, tensor = r" \mid ", r" \,\|\, ", r"\, ", r" \otimes "
+    do, delta, dominated = r"\mathrm{do}", r"\delta", r" \ll "
+    any_state, continuous = r"\nu", r"\mathrm{cts}"
+
+    def name(self, name: str) -> str:
+        if isinstance(name, Math):
+            return f"{{{name}}}"
+        stem = name.rstrip("′")
+        letter = len(stem) == 1 and stem.isascii() and stem.isalnum()
+        return (stem if letter else rf"\text{{{latex_text(stem)}}}") + "'" * (len(name) - len(stem))
+
+    def subscript(self, symbol: str, index: str) -> str:
+        return f"{symbol}_{{{index}}}"
+
+    def sum(self, names: Sequence[str]) -> str:
+        return self.subscript(r"\sum", ", ".join(names))
+
+    def ratio(self, numerator: str, denominator: str) -> str:
+        return rf"\frac{{{numerator}}}{{{denominator}}}"
+
+    def where(self, body: str, clauses: Sequence[str]) -> str:
+        return body + r", \quad \text{where } " + r"; \quad ".join(clauses)
+
+
+TEXT, LATEX = Notation(), Latex()
+
+
+def _plain(box: Box) -> Node | None:
+    """The occurrence of which `box` is only a marginal or a conditional, such as P(Y | X)."""
+    source = box.source
+    if source is None or box.kind == "continuous" or len(source.nodes) != 1:
+        return None
+    node = source.nodes[0]
+    distinct = len(set(source.outputs)) == len(source.outputs)
+    inner = min(source.outputs) >= node.start
+    return node if distinct and inner and node.box.source is None else None
+
+
+def _head(box: Box, notation: Notation) -> str:
+    if box.kind == "mechanism":
+        return notation.subscript("P", notation.name(box.name))
+    if box.kind == "closing":
+        return notation.any_state
+    return box.name if notation is TEXT else notation.name(box.name)
+
+
+def _term(box: Box, outputs: Iterable[str], reads: Sequence[str], notation: Notation) -> str:
+    """One probability term, for a generator or a plain conditional of one."""
+    given: list[str] = []
+    if node := _plain(box):
+        given = list(reads[: box.given])
+        box, reads = node.box, [reads[box.given + wire] for wire in node.inputs]
+    if box.kind == "law" and box.given:
+        given.append(f"{notation.do}({', '.join(reads[: box.given])})")
+        reads = reads[box.given :]
+    return notation.call(_head(box, notation), outputs, given, reads)
+
+
+def box_name(
+    box: Box,
+    notation: Notation = TEXT,
+    inputs: Sequence[str] | None = None,
+    outputs: Sequence[str] | None = None,
+) -> str:
+    """A short name for a box. That of a conditional shows the labels of its ports."""
+    if box.source is None:
+        return _head(box, notation)
+    reads = [notation.name(name) for name in (box.input_labels if inputs is None else inputs)]
+    writes = [notation.name(name) for name in (box.output_labels if outputs is None else outputs)]
+    if _plain(box):
+        return _term(box, writes, reads, notation)
+    head = notation.continuous if box.kind == "continuous" else "Q" if box.observed else "K"
+    return notation.call(head, writes, reads[: box.given], reads[box.given :])
+
+
+class _Factor(NamedTuple):
+    text: str
+    wires: Sequence[int]
+
+
+class _Printer:
+    """Prints one wiring. A definition that is shared or nested gets a name and a clause."""
+
+    def __init__(self, wiring: Wiring, notation: Notation, times: str) -> None:
+        self.notation, self.times = notation, times
+        self.heads: dict[Box, str] = {}
+        nested = [box for box in definitions(wiring) if box.source and not _plain(box)]
+        uses = Counter(node.box for node in wiring.nodes)
+        inner = {node.box for box in nested if box.source for node in box.source.nodes}
+        self.named = [box for box in nested if box in inner or uses[box] > 1]
+        for number, box in enumerate(self.named, 1):
+            self.heads[box] = notation.subscript("Q" if box.observed else "K", str(number))
+
+    def clauses(self) -> list[str]:
+        clauses = []
+        for box in reversed(self.named):
+            taken: set[str] = set()
+            names = [_claim(label, taken) for label in box.input_labels + box.output_labels]
+            reads, writes = names[: len(box.dom)], dict(enumerate(names[len(box.dom) :]))
+            left = self.factor(box, writes, reads, taken)
+            clauses.append(f"{left} = {self.definition(box, writes, reads, taken, alone=True)}")
+        return clauses
+
+    def factor(self, box: Box, writes: dict[int, str], reads: list[str], taken: set[str]) -> str:
+        show = self.notation.name
+        outputs, inputs = map(show, writes.values()), list(map(show, reads))
+        if box in self.heads:
+            return self.notation.call(
+                self.heads[box], outputs, inputs[: box.given], inputs[box.given :]
+            )
+        if box.source is None or _plain(box):
+            return _term(box, outputs, inputs, self.notation)
+        return self.definition(box, writes, reads, taken, alone=False)
+
+    def definition(
+        self, box: Box, writes: dict[int, str], reads: list[str], taken: set[str], alone: bool
+    ) -> str:
+        source = box.source or box.wiring
+        conditions = range(len(box.cod), len(source.cod))
+        given, inputs = reads[: box.given], reads[box.given :]
+        joint = source.keep([*writes, *conditions])
+        body = self.body(joint, inputs, [*writes.values(), *given], set(taken))
+        if given:
+            return self.notation.ratio(
+                body, self.body(source.keep(conditions), inputs, given, set(taken))
+            )
+        if box.kind == "continuous":
+            return f"{self.notation.continuous}({body})"
+        return body if alone else f"({body})"
+
+    def body(
+        self, wiring: Wiring, inputs: Sequence[str], outputs: Sequence[str], taken: set[str]
+    ) -> str:
+        """The sum of products, given the names of the ports and those that are in use."""
+        notation, show = self.notation, self.notation.name
+        names = dict(enumerate(inputs))
+        factors = []
+        for wire, name in zip(wiring.outputs, outputs):
+            if names.setdefault(wire, name) != name:
+                text = notation.call(notation.delta, [show(name)], (), [show(names[wire])])
+                factors.append(_Factor(text, ()))
+            elif wire < len(inputs):
+                factors.append(_Factor(notation.subscript(notation.delta, show(name)), ()))
+        bound = sorted(wiring.read - names.keys())
+        names.update((wire, _claim(wiring.labels[wire], taken)) for wire in bound)
+        written: list[list[int]] = [[] for _ in wiring.nodes]
+        for wire in dict.fromkeys([*wiring.outputs, *bound]):
+            if wire >= len(inputs):
+                written[wiring.writers[wire]].append(wire)
+        for position in _reading_order(wiring):
+            box, reads, start = wiring.nodes[position]
+            writes = {wire - start: names[wire] for wire in written[position]}
+            text = self.factor(box, writes, [names[wire] for wire in reads], taken)
+            factors.append(_Factor(text, [*written[position], *reads]))
+        unsummed, pieces = set(bound), []
+        for text, wires in factors:
+            fresh = [wire for wire in dict.fromkeys(wires) if wire in unsummed]
+            unsummed.difference_update(fresh)
+            pieces.append(
+                f"{notation.sum([show(names[w]) for w in fresh])} {text}" if fresh else text
+            )
+        return self.times.join(pieces) or "1"
+
+
+def _claim(label: str, taken: set[str]) -> str:
+    name = primed(label, taken)
+    taken.add(name)
+    return name
+
+
+def _reading_order(wiring: Wiring) -> list[int]:
+    """As in textbooks: what the inputs reach, in the order of running, and then the rest."""
+    reached = {-1}
+    for position, node in enumerate(wiring.nodes):
+        if any(wiring.writers[wire] in reached for wire in node.inputs):
+            reached.add(position)
+    closing = [i for i, node in enumerate(wiring.nodes) if node.box.kind == "closing"]
+    order = [*closing, *sorted(reached - {-1}), *reversed(range(len(wiring.nodes)))]
+    return list(dict.fromkeys(order))
+
+
+def port_names(*wirings: Wiring) -> tuple[list[str], list[str]]:
+    """Distinct names for the inputs and outputs that parallel wirings share."""
+    first, taken = wirings[0], set[str]()
+    used = [any(wire in wiring.read for wiring in wirings) for wire in range(len(first.dom))]
+    inputs = [
+        _claim(label, taken) if read else label for label, read in zip(first.input_labels, used)
+    ]
+    passed: set[int] = set()
+    outputs = []
+    for wire, label in zip(first.outputs, first.output_labels):
+        # An input that is passed on under its own label keeps its name, and prints as a point mass.
+        same = wire < len(inputs) and wire not in passed and label == first.labels[wire]
+        outputs.append(inputs[wire] if same else _claim(label, taken))
+        passed.add(wire)
+    return inputs, outputs
+
+
+def formula(
+    wiring: Wiring,
+    notation: Notation = TEXT,
+    ports: tuple[list[str], list[str]] | None = None,
+    tensor: bool = False,
+) -> str:
+    """The wiring as a sum of products. Bound variables are primed where their names are in use.
+
+    `ports` names the inputs and outputs, and `tensor` writes products with the paper's ⊗.
+    """
+    inputs, outputs = ports or port_names(wiring)
+    printer = _Printer(wiring, notation, notation.tensor if tensor else notation.times)
+    taken = {*outputs, *(name for wire, name in enumerate(inputs) if wire in wiring.read)}
+    body = printer.body(wiring, inputs, outputs, taken if tensor else taken | set(inputs))
+    return notation.where(body, printer.clauses()) if printer.named else body
+
+
+def equation(lhs: Wiring, rhs: Wiring, notation: Notation = TEXT) -> str:
+    """`lhs = rhs`, with the same names for the ports on both sides."""
+    ports = port_names(lhs, rhs)
+    return f"{formula(lhs, notation, ports)} = {formula(rhs, notation, ports)}"
