@@ -1,0 +1,1 @@
+"""Benchmarks beside other libraries, and studies too long for the tests."""
