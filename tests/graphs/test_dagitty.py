@@ -1,0 +1,93 @@
+from dataclasses import replace
+from itertools import pairwise
+
+import pytest
+
+from markovcat.errors import FormatError, MarkovError, TooLargeError
+from markovcat.graphs.dagitty import parse_dagitty, to_dagitty
+from markovcat.graphs.graph import MixedGraph
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Z -> X -> Y; Z -> Y",
+        "dag{Z->{X->Y}}",
+        'DAG study {\r\nbb="0,0,1,1"\r\nY <- {X Z} X <- Z [pos="1,2"]\r\n}',
+        "\ufeffZ -> X, X -> Y, Z -> Y  # a comment\n// another\n/* and\none more */",
+        'pdag { "Z" -> {X, Y}; X -> Y }',
+        'strict digraph "G" { node [shape=box]; Z -> X, Y; X:e -> Y:w [label=<<b>a</b>>] }',
+        "digraph { subgraph cluster { Z -> X } Y -> {X; Z} [dir=back] }",
+    ],
+)
+def test_spellings_of_one_graph(text):
+    assert parse_dagitty(text) == MixedGraph((), (("Z", "X"), ("X", "Y"), ("Z", "Y")))
+
+
+def test_ordinary_names():
+    graph = parse_dagitty('age -> bmi; t0 -> 0; "Won Items" -> größe')
+    assert graph.nodes == ("age", "bmi", "t0", "0", "Won Items", "größe")
+    graph = parse_dagitty("dag -> light-on->X' -> आयु -> a.1 -> node")
+    assert graph.nodes == ("dag", "light-on", "X'", "आयु", "a.1", "node")
+
+
+def test_marks_and_positions():
+    graph = parse_dagitty(
+        'X [e, pos="1,-2.5"] Y [o] {U V} [u] S [selected] I [input] W [latent=no]'
+    )
+    assert graph.marks == {"exposure": ("X",), "outcome": ("Y",), "selected": ("S",)}
+    assert (graph.latent, graph.inputs, graph.positions) == (("U", "V"), ("I",), {"X": (1, -2.5)})
+
+
+def test_dot_defaults_end_with_their_group():
+    graph = parse_dagitty("digraph { {node [observed=no] edge [dir=both] U -> V} U -> X }")
+    assert graph == parse_dagitty("U [latent] V [latent] U <-> V U -> X")
+
+
+def test_any_name_survives_writing():
+    names = ('a "b"', "c\\", "\\n", "dag", "x -> y", " z ", "#", "1e-3", "{", "é", "[latent]")
+    graph = MixedGraph(names, tuple(pairwise(names)), ((names[1], names[4]),), names[2:4])
+    graph = replace(graph, inputs=names[:1], marks={"outcome": ("#",)}, positions={"#": (1e-9, 2)})
+    again = parse_dagitty(to_dagitty(graph))
+    assert again == graph and again.nodes == names
+    assert (again.marks, again.positions) == (graph.marks, graph.positions)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("A -> B\nB ->\n", "Line 2: expected a name, but found the end"),
+        ("dag {\nA -> B\n", "Line 1: this '{' is never closed"),
+        ("A\r\nB\r\nA => B", "Line 3: expected a value, but found '>'"),
+        ("A\rA → B", "Line 2: .*Edges are ->"),
+        ('A\n"B -> C\n"D" -> E', "Line 2: .*quotes"),
+        ('A\n\n"B -> C', "Line 3: a quote is opened"),
+        ("'Won Items' -> Y", "double quotes"),
+        ("A\nU [latnet]", "Line 2: Unknown mark 'latnet' on 'U'. Did you mean 'latent'"),
+        ("X <- U [latent]", "statement of its own"),
+        ("U [observed=maybe]", "yes or no"),
+        ("\nA -- B", "Line 2: .*undirected"),
+        ("graph { A -- B }", "undirected"),
+        ("mag { A -> B }", "many causal graphs"),
+        ("X -> A, B", "ambiguous"),
+        ("A, B -> Y", "ambiguous"),
+        ("digraph { A -> B [style=invis] }", "invisible"),
+        ("dag { A } B", "end of the graph"),
+        ("A /* B", "Line 1: expected a name"),
+        ("{" * 5000, "limit of 100"),
+    ],
+)
+def test_malformed_text(text, message):
+    with pytest.raises(FormatError, match=message):
+        parse_dagitty(text)
+
+
+def test_a_cycle_is_named():
+    with pytest.raises(MarkovError, match="X -> A -> B -> X"):
+        parse_dagitty("X -> A -> B -> X; X -> Y")
+
+
+def test_a_product_of_groups_is_refused_before_it_is_built():
+    left, right = (" ".join(f"{side}{i}" for i in range(2000)) for side in "ab")
+    with pytest.raises(TooLargeError, match="2,000,000 edges"):
+        parse_dagitty(f"{{{left}}} -> {{{right}}}")
