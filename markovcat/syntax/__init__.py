@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from markovcat.errors import MarkovError
 from markovcat.wiring.core import Box, Wiring
+from markovcat.wiring.terms import Term
 
 if TYPE_CHECKING:
     from markovcat.syntax.diagram import Diagram
@@ -34,8 +35,8 @@ def to_box(kernel: object) -> Box:
     return wiring.nodes[0].box
 
 
-def to_diagram(source: Box | Wiring) -> Diagram:
-    """The diagram that users see for a box or a wiring."""
+def to_diagram(source: Term) -> Diagram:
+    """The diagram that users see for a box, a wiring or any other term."""
     from markovcat.syntax.diagram import Diagram, Kernel
 
     return Kernel.from_box(source) if isinstance(source, Box) else Diagram.from_term(source)

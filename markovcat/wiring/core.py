@@ -9,7 +9,7 @@ Two diagrams are therefore equal in the free Markov category exactly when their 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from hashlib import sha256
@@ -26,7 +26,7 @@ Kind: TypeAlias = Literal[
     "law",  # what is observed; its first `given` inputs are set by an experiment
     "conditional",  # a version of `source` given its last `given` outputs
     "closing",  # any state would do here; `source`, if there is one, is the state to use
-    "continuous",  # the continuous representative of `source`
+    "continuous",  # the one continuous version of such a conditional (Lemma 4.5)
     "hole",  # where a context takes its argument
 ]
 
@@ -275,12 +275,17 @@ def _normalise(
     )
 
 
-def definitions(*wirings: Wiring) -> list[Box]:
-    """Every box of the wirings and of their boxes' sources, each after those that define it."""
+def definitions(*wirings: Wiring, known: Container[str] = ()) -> list[Box]:
+    """Every box of the wirings and of their boxes' sources, each after those that define it.
+
+    A box whose digest is `known` is left out, with what defines it.
+    """
     found: dict[Box, None] = {}
     pending = [(node.box, False) for wiring in wirings[::-1] for node in wiring.nodes[::-1]]
     while pending:
         box, ready = pending.pop()
+        if box.digest in known:
+            continue
         if ready or box.source is None:
             found.setdefault(box)
         elif box not in found:

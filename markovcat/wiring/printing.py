@@ -45,6 +45,9 @@ class Notation:
     def name(self, name: str) -> str:
         return f'"{name}"' if not name or any(mark in name for mark in ",|‖()[]{}") else name
 
+    def words(self, text: str) -> str:
+        return text
+
     def subscript(self, symbol: str, index: str) -> str:
         return f"{symbol}_{index}"
 
@@ -79,6 +82,9 @@ class Latex(Notation):
         stem = name.rstrip("′")
         letter = len(stem) == 1 and stem.isascii() and stem.isalnum()
         return (stem if letter else rf"\text{{{latex_text(stem)}}}") + "'" * (len(name) - len(stem))
+
+    def words(self, text: str) -> str:
+        return rf"\text{{{latex_text(text)}}}"
 
     def subscript(self, symbol: str, index: str) -> str:
         return f"{symbol}_{{{index}}}"
@@ -192,11 +198,9 @@ class _Printer:
         joint = source.keep([*writes, *conditions])
         body = self.body(joint, inputs, [*writes.values(), *given], set(taken))
         if given:
-            return self.notation.ratio(
-                body, self.body(source.keep(conditions), inputs, given, set(taken))
-            )
-        if box.kind == "continuous":
-            return f"{self.notation.continuous}({body})"
+            below = self.body(source.keep(conditions), inputs, given, set(taken))
+            head = self.notation.continuous if box.kind == "continuous" else ""
+            return head + self.notation.ratio(body, below)
         return body if alone else f"({body})"
 
     def body(
@@ -288,3 +292,12 @@ def equation(lhs: Wiring, rhs: Wiring, notation: Notation = TEXT) -> str:
     """`lhs = rhs`, with the same names for the ports on both sides."""
     ports = port_names(lhs, rhs)
     return f"{formula(lhs, notation, ports)} = {formula(rhs, notation, ports)}"
+
+
+def domination(q: Wiring, p: Wiring, notation: Notation = TEXT) -> str:
+    """`q ≪ p`, without the inputs that both sides merely pass on."""
+    inputs, outputs = port_names(q, p)
+    kept = [i for i, wire in enumerate(q.outputs) if not wire == p.outputs[i] < len(q.dom)]
+    ports = (inputs, [outputs[i] for i in kept])
+    sides = (formula(side.keep(kept), notation, ports, tensor=True) for side in (q, p))
+    return notation.dominated.join(sides)

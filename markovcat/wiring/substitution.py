@@ -2,31 +2,57 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
+from math import inf
 
 from markovcat.errors import TooLargeError
 from markovcat.wiring.core import Box, Builder, Types, Wiring, definitions
 
-MAX_WIRES = 1_000_000
+
+class Budget:
+    """A bound on the boxes that may be built, so that a small input cannot ask for vast work."""
+
+    def __init__(self, boxes: float = inf) -> None:
+        self.left = boxes
+
+    def earn(self, written: int) -> None:
+        """Allow for what an input of `written` items may reasonably need."""
+        self.left += 100 * written
+
+    def spend(self, boxes: int, wires: int) -> None:
+        self.left -= boxes + wires // 8
+        if self.left < 0:
+            raise TooLargeError("Its diagrams grow past the limit for an input of this size.")
 
 
-def replace_boxes(wiring: Wiring, images: Mapping[Box, Wiring]) -> Wiring:
+def replace_boxes(
+    wiring: Wiring, images: Mapping[Box, Wiring], budget: Budget | None = None
+) -> Wiring:
     """Put a diagram in place of each occurrence of some boxes, leaving definitions as they are."""
+    chosen = [images.get(node.box) for node in wiring.nodes]
+    if budget:
+        _charge(budget, [wiring, *filter(None, chosen)])
     builder = Builder(wiring.dom, wiring.input_labels)
     wires = list(builder.inputs)
     here, labels = wires.__getitem__, wiring.labels
-    for box, inputs, start in wiring.nodes:
-        if box in images:
-            wires += builder.inline(images[box], map(here, inputs))
-            _check_size(len(builder.types))
-        else:
+    for (box, inputs, start), image in zip(wiring.nodes, chosen):
+        if image is None:
             wires += builder.add(box, map(here, inputs), labels[start : start + len(box.cod)])
+        else:
+            wires += builder.inline(image, map(here, inputs))
+            _relabel(builder, wires[start:], wiring, start)
     return builder.finish(list(map(here, wiring.outputs)), wiring.output_labels)
 
 
-def _check_size(wires: int) -> None:
-    if wires > MAX_WIRES:
-        raise TooLargeError(f"The substitution makes more than the limit of {MAX_WIRES:,} wires.")
+def _relabel(builder: Builder, wires: Iterable[int], host: Wiring, start: int) -> None:
+    """Wires that a host has labelled keep those labels when their writer is replaced."""
+    for old, wire in enumerate(wires, start):
+        if host.labels[old] != host.types[old] and wire >= len(builder.dom):
+            builder.labels[wire] = host.labels[old]
+
+
+def _charge(budget: Budget, wirings: list[Wiring]) -> None:
+    budget.spend(sum([len(w.nodes) for w in wirings]), sum([len(w.types) for w in wirings]))
 
 
 class Substitution:
@@ -37,28 +63,34 @@ class Substitution:
     """
 
     def __init__(
-        self, boxes: Mapping[Box, Wiring], types: Mapping[str, Types] | None = None
+        self,
+        boxes: Mapping[Box, Wiring],
+        types: Mapping[str, Types] | None = None,
+        budget: Budget | None = None,
     ) -> None:
         self._images = dict(boxes)
+        self._done = {box.digest for box in boxes}
         self._types = types or {}
+        self._budget = budget or Budget()
 
     def types(self, types: Iterable[str]) -> Types:
         """The image of a list of types."""
+        if not self._types:
+            return tuple(types)
         images = [self._types.get(space, (space,)) for space in types]
-        _check_size(sum(map(len, images)))
+        self._budget.spend(0, sum(map(len, images)))
         return tuple(chain.from_iterable(images))
 
     def __call__(self, wiring: Wiring) -> Wiring:
-        for box in definitions(wiring):
-            if box in self._images:
-                continue
-            if box.source is None:
-                given = len(self.types(box.dom[: box.given]))
-                image = replace(box, dom=self.types(box.dom), cod=self.types(box.cod), given=given)
-            else:
+        for box in definitions(wiring, known=self._done):
+            self._done.add(box.digest)
+            if box.source is not None:
                 given = len(self.types(box.source.cod[len(box.cod) :]))
-                image = Box.defined(self._apply(box.source), given, box.kind)
-            self._images[box] = image.wiring
+                self._images[box] = Box.defined(self._apply(box.source), given, box.kind).wiring
+            elif self._types:
+                dom, cod = self.types(box.dom), self.types(box.cod)
+                given = len(self.types(box.dom[: box.given]))
+                self._images[box] = replace(box, dom=dom, cod=cod, given=given).wiring
         return self._apply(wiring)
 
     def _labels(self, types: Types, labels: Types) -> list[str]:
@@ -66,24 +98,23 @@ class Substitution:
         return [
             new if label == space else label
             for space, label in zip(types, labels)
-            for new in self._types.get(space, (space,))
+            for new in self.types([space])
         ]
 
     def _apply(self, wiring: Wiring) -> Wiring:
         if not self._types:
-            return replace_boxes(wiring, self._images)
-        _check_size(len(self.types(wiring.types)))
+            return replace_boxes(wiring, self._images, self._budget)
+        images = [self._images[node.box] for node in wiring.nodes]
+        _charge(self._budget, [wiring, *images])
         builder = Builder(self.types(wiring.dom), self._labels(wiring.dom, wiring.input_labels))
         bundles: list[list[int]] = []
 
         def bundle(types: Types, wires: Iterable[int]) -> None:
             remaining = iter(wires)
-            bundles.extend([next(remaining) for _ in self.types([space])] for space in types)
+            bundles.extend(list(islice(remaining, len(self.types([space])))) for space in types)
 
         bundle(wiring.dom, builder.inputs)
-        for box, inputs, _ in wiring.nodes:
-            reads = [wire for old in inputs for wire in bundles[old]]
-            bundle(box.cod, builder.inline(self._images[box], reads))
-            _check_size(len(builder.types))
-        outputs = [wire for old in wiring.outputs for wire in bundles[old]]
-        return builder.finish(outputs, self._labels(wiring.cod, wiring.output_labels))
+        for (box, inputs, _), image in zip(wiring.nodes, images):
+            bundle(box.cod, builder.inline(image, [wire for i in inputs for wire in bundles[i]]))
+        labels = self._labels(wiring.cod, wiring.output_labels)
+        return builder.finish([wire for old in wiring.outputs for wire in bundles[old]], labels)

@@ -1,0 +1,110 @@
+"""Transitional conditional independence as a factorisation of a diagram (Definition 3.2)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from markovcat.checker import Theorem
+from markovcat.proofs import rules, sweep
+from markovcat.proofs.proof import Proof
+from markovcat.syntax import to_diagram, to_wiring
+from markovcat.wiring import calculus
+from markovcat.wiring.calculus import Ports
+from markovcat.wiring.core import Builder, Wiring
+from markovcat.wiring.netlist import Key, assemble, needed, parts_of, writers_of
+
+if TYPE_CHECKING:
+    from markovcat.backends.protocol import Backend
+    from markovcat.syntax.diagram import Diagram
+
+Wires = tuple[int, ...]
+
+
+def _determined(wiring: Wiring, given: Iterable[int]) -> set[Key]:
+    """The given wires and those that deterministic boxes compute from them."""
+    known: set[Key] = set(given)
+    for node in wiring.nodes:
+        if node.box.deterministic and known.issuperset(node.inputs):
+            known.update(node.outputs)
+    return known
+
+
+class Independence:
+    """Whether `x ⊥ y | z` follows from a wiring, for wires that may overlap or be inputs.
+
+    If it does, `proof` shows `K(x, y, z ‖ T) = Q(x ‖ z) ⊗ K(y, z ‖ T)` and `witness` is `Q`.
+    """
+
+    def __init__(self, wiring: Wiring, x: Wires, y: Wires, z: Wires) -> None:
+        self.wiring, self.x, self.y, self.z = wiring, x, y, z
+        self._inputs: dict[Key, str] = dict(enumerate(wiring.dom))
+        self._writers = writers_of(parts_of(wiring))
+        self._parts = needed(self._writers, self._inputs, x + y + z)
+        self._known = _determined(wiring, z)
+        self._open = sweep.open_wires(self._parts, x, self._known)
+        self.holds = self._open.isdisjoint([*y, *self._inputs])
+
+    def __bool__(self) -> bool:
+        return self.holds
+
+    @cached_property
+    def _factorisation(self) -> tuple[Theorem, Wiring]:
+        labels: dict[Key, str] = dict(enumerate(self.wiring.labels))
+        near = sweep.stages(self._parts, sweep.near_parts(self._parts, self._open))
+        ports = [key for part in self._parts for key in part.reads + part.writes]
+        functions = [key for key in ports if key in self._known]
+        targets = [wire for wire in dict.fromkeys(self.x) if wire not in self._known]
+        rest = [*dict.fromkeys([*self.y, *self.z, *functions, *(set(self.x) & self._known)])]
+        theorem, core = sweep.sweep(self._inputs, self._writers, targets, rest, near, labels)
+        place = {key: position for position, key in enumerate([*targets, *rest])}
+        theorem = rules.keep(theorem, [place[wire] for wire in self.x + self.y + self.z])
+        # Q computes again, from z, the functions of z that it reads.
+        writers = self._writers | dict.fromkeys(targets, core)
+        given: dict[Key, str] = {wire: self.wiring.types[wire] for wire in self.z}
+        distinct = assemble(given, writers, self.x, labels)
+        builder = Builder([self.wiring.types[w] for w in self.z], [labels[w] for w in self.z])
+        outputs = builder.inline(distinct, [self.z.index(w) for w in dict.fromkeys(self.z)])
+        return theorem, builder.finish(outputs)
+
+    @cached_property
+    def proof(self) -> Proof | None:
+        if not self.holds:
+            return None
+        reason = "global Markov property (Theorem 3.6)"
+        return Proof([(self._factorisation[0], reason)], self.claim)
+
+    @property
+    def witness(self) -> Diagram | None:
+        return to_diagram(self._factorisation[1]) if self.holds else None
+
+    @property
+    def claim(self) -> str:
+        x, y, z = (", ".join(self.wiring.labels[w] for w in ws) for ws in (self.x, self.y, self.z))
+        return f"{x or '∗'} ⊥ {y or '∗'}" + (f" | {z}" if z else "")
+
+    def __repr__(self) -> str:
+        return f"<{self.claim} {'follows' if self else 'does not follow'} from the wiring>"
+
+
+def independent(
+    kernel: Diagram | Wiring,
+    x: Ports,
+    y: Ports,
+    given: Ports = (),
+    backend: Backend[Any] | None = None,
+    **options: Any,
+) -> Any:
+    """Transitional conditional independence: is `x` made from `given` alone, whatever `y` is?
+
+    Without a backend the answer comes from the wiring and has a `.proof`; a false one means only
+    that it does not follow. With a backend it has a `.witness` or a `.violation`.
+    """
+    wiring = to_wiring(kernel)
+    wires = [calculus.wires(wiring, ports) for ports in (x, y, given)]
+    if backend is None:
+        return Independence(wiring, *wires)
+    from markovcat.proofs.interpreted import independent_in
+
+    return independent_in(backend, wiring, *wires, **options)

@@ -1,0 +1,181 @@
+"""Proofs as users see them: a short derivation on top of the checker's primitive steps."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import reduce
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+from markovcat import checker
+from markovcat.checker import Theorem
+from markovcat.errors import ProofError, TooLargeError
+from markovcat.files import PathLike, read_bytes, write_bytes
+from markovcat.proofs import rules
+from markovcat.proofs.certificate import certificate
+from markovcat.proofs.equation import Equation
+from markovcat.syntax import to_diagram
+from markovcat.wiring import printing
+from markovcat.wiring.assumptions import Assumption, Conditionals, Hypothesis
+from markovcat.wiring.derivation import Derivation, Link
+from markovcat.wiring.plain_data import earlier, expect
+
+if TYPE_CHECKING:
+    from markovcat.backends.protocol import Backend
+    from markovcat.drawing import Figure
+    from markovcat.syntax.diagram import Diagram
+
+MAX_CERTIFICATE_BYTES = 64 << 20
+
+
+@dataclass(frozen=True, repr=False)
+class Step:
+    """One equality of a derivation. `conditions` are the side conditions that it is first to need."""
+
+    theorem: Theorem
+    reason: str
+    conditions: tuple[Assumption, ...]
+
+    @property
+    def before(self) -> Diagram:
+        return to_diagram(self.theorem.lhs)
+
+    @property
+    def diagram(self) -> Diagram:
+        """The diagram that the step arrives at."""
+        return to_diagram(self.theorem.rhs)
+
+    @property
+    def formula(self) -> str:
+        return printing.formula(self.theorem.rhs)
+
+    @property
+    def latex(self) -> str:
+        return printing.formula(self.theorem.rhs, printing.LATEX)
+
+    @property
+    def primitives(self) -> list[Theorem]:
+        """The applications of the checker's rules that lie beneath this step."""
+        return rules.history(self.theorem)
+
+    def __str__(self) -> str:
+        conditions = "".join(f"; needs {condition}" for condition in self.conditions)
+        return f"= {self.formula}    [{self.reason}{conditions}]"
+
+    def __repr__(self) -> str:
+        return f"<Step {self}>"
+
+
+class Proof:
+    """A chain of theorems, each with its reason, from the left side of a statement to its right."""
+
+    def __init__(
+        self, links: Iterable[tuple[Theorem, str]], title: str = "", theorem: Theorem | None = None
+    ) -> None:
+        steps, stated = [], set[Assumption]()
+        for link, reason in links:
+            fresh = [item for item in link.assumptions if item not in stated]
+            stated.update(fresh)
+            conditions = [item for item in fresh if not isinstance(item, Hypothesis | Conditionals)]
+            steps.append(Step(link, reason, tuple(conditions)))
+        self.steps, self.title = tuple(steps), title
+        self.theorem = theorem or reduce(checker.transitivity, [step.theorem for step in steps])
+        sides = [side for step in steps for side in (step.theorem.lhs, step.theorem.rhs)]
+        joints = list(pairwise([self.theorem.lhs, *sides, self.theorem.rhs]))[::2]
+        if any(first != second for first, second in joints):
+            raise ProofError("The derivation does not lead from the left side to the right.")
+
+    @property
+    def statement(self) -> Equation:
+        return Equation(self.theorem.lhs, self.theorem.rhs)
+
+    @property
+    def assumptions(self) -> tuple[Assumption, ...]:
+        """Everything that the statement rests on."""
+        return tuple(self.theorem.assumptions)
+
+    def certificate(self) -> dict[str, Any]:
+        """The proof as plain data."""
+        links = [(step.theorem, step.reason) for step in self.steps]
+        return certificate(self.theorem, links, self.title)
+
+    def check(self) -> bool:
+        """Replay the certificate from plain data. Returns true or raises `ProofError`."""
+        checker.replay(self.certificate())
+        return True
+
+    def save(self, path: PathLike) -> None:
+        """Write the certificate as JSON."""
+        content = json.dumps(self.certificate(), separators=(",", ":")).encode() + b"\n"
+        if len(content) > MAX_CERTIFICATE_BYTES:
+            raise TooLargeError(
+                f"The certificate has {len(content) >> 20} MiB, and only files of up to "
+                f"{MAX_CERTIFICATE_BYTES >> 20} MiB can be loaded. Use .check() instead."
+            )
+        write_bytes(path, content)
+
+    def discharge(self, backend: Backend[Any]) -> Any:
+        """Report each assumption as holding, failing or undecidable in an interpretation."""
+        from markovcat.proofs.discharge import discharge
+
+        return discharge(self.assumptions, backend)
+
+    def draw(self, path: PathLike | None = None, result: Any = None, **options: Any) -> Figure:
+        """Draw the derivation. An .html file steps through it, and shows a `result` if given."""
+        from markovcat import drawing
+
+        links = tuple(
+            Link(step.theorem.rhs, step.reason, tuple(item.phrase for item in step.conditions))
+            for step in self.steps
+        )
+        assumed = tuple(item.phrase for item in self.assumptions)
+        derivation = Derivation(self.theorem.lhs, links, self.title, assumed)
+        figure = drawing.derivation_figure(derivation, result=result, **options)
+        return figure if path is None else figure.save(path)
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        from markovcat import drawing
+
+        return drawing.notebook_bundle(self.draw)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return from_certificate, (self.certificate(),)
+
+    def __str__(self) -> str:
+        lines = [f"Statement: {self.statement}"]
+        # The checker ignores labels, so say which type each stands for.
+        wirings = (self.theorem.lhs, self.theorem.rhs)
+        ports = (zip(w.labels + w.output_labels, w.types + w.cod) for w in wirings)
+        renamed = sorted({pair for pairs in ports for pair in pairs if pair[0] != pair[1]})
+        if renamed:
+            lines.append("Types: " + ", ".join(f"{label}: {space}" for label, space in renamed))
+        lines.append("Assuming:" if self.assumptions else "Assuming nothing.")
+        return "\n".join(lines + [f"  {item}" for item in self.assumptions])
+
+    def __repr__(self) -> str:
+        return f"<Proof in {len(self.steps)} steps of {self.statement}>"
+
+
+def from_certificate(data: Any) -> Proof:
+    """The proof that a certificate holds, once the checker has replayed it."""
+    theorems = checker.replay(data)
+    links = []
+    for link in expect(data.get("derivation"), list, "The derivation"):
+        theorem = earlier(theorems, expect(link, dict, "A link").get("step"), Theorem)
+        if not theorem.assumptions.keys() <= theorems[-1].assumptions.keys():
+            raise ProofError("A step of the derivation rests on an assumption that is not listed.")
+        links.append((theorem, expect(link.get("reason"), str, "A reason")))
+    return Proof(links, expect(data.get("title"), str, "The title"), theorems[-1])
+
+
+def load_proof(path: PathLike) -> Proof:
+    """Read a certificate and replay it through the checker. No code in the file is ever run."""
+    try:
+        data = json.loads(read_bytes(path, MAX_CERTIFICATE_BYTES))
+    except (ValueError, RecursionError) as error:
+        raise ProofError(f"{path} is not a whole JSON certificate: {error}.") from error
+    except TooLargeError as error:
+        raise ProofError(str(error)) from error
+    return from_certificate(data)

@@ -1,0 +1,100 @@
+"""What a theorem may rest on. Each kind of assumption is a statement about some wirings."""
+
+from dataclasses import dataclass, fields
+
+from markovcat.wiring import printing
+from markovcat.wiring.core import Wiring
+from markovcat.wiring.derivation import Phrase
+from markovcat.wiring.printing import LATEX, TEXT, Notation
+
+
+@dataclass(frozen=True, repr=False)
+class Assumption:
+    """`str` gives the statement in the paper's notation, and `latex` typesets it."""
+
+    @property
+    def wirings(self) -> tuple[Wiring, ...]:
+        return tuple(getattr(self, field.name) for field in fields(self))
+
+    def written(self, notation: Notation) -> str:
+        raise NotImplementedError
+
+    @property
+    def latex(self) -> str:
+        return self.written(LATEX)
+
+    @property
+    def phrase(self) -> Phrase:
+        return Phrase(str(self), self.latex)
+
+    def __str__(self) -> str:
+        return self.written(TEXT)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self}>"
+
+
+@dataclass(frozen=True, repr=False)
+class Hypothesis(Assumption):
+    """The equation `lhs = rhs`."""
+
+    lhs: Wiring
+    rhs: Wiring
+
+    def written(self, notation: Notation) -> str:
+        return printing.equation(self.lhs, self.rhs, notation)
+
+
+@dataclass(frozen=True, repr=False)
+class Dominated(Assumption):
+    """`q ≪ p` (Definition 1.3): at each input, what is null for `p` is null for `q`."""
+
+    q: Wiring
+    p: Wiring
+
+    def written(self, notation: Notation) -> str:
+        return printing.domination(self.q, self.p, notation)
+
+
+@dataclass(frozen=True, repr=False)
+class Conditionals(Assumption):
+    """Every kernel has conditionals, as on standard measurable spaces (Definition 1.1)."""
+
+    def written(self, notation: Notation) -> str:
+        return notation.words("conditionals exist")
+
+
+@dataclass(frozen=True, repr=False)
+class Continuous(Assumption):
+    """`t` is a Feller continuous kernel between Polish spaces (Definition 4.3)."""
+
+    t: Wiring
+
+    def written(self, notation: Notation) -> str:
+        return printing.formula(self.t, notation) + notation.words(" is continuous")
+
+
+@dataclass(frozen=True, repr=False)
+class FullSupport(Assumption):
+    """The state `nu` is positive on every non-empty open set."""
+
+    nu: Wiring
+
+    def written(self, notation: Notation) -> str:
+        return printing.formula(self.nu, notation) + notation.words(" has full support")
+
+
+@dataclass(frozen=True, repr=False)
+class Complete(Assumption):
+    """Kernels that agree after `p` agree `p`-almost surely: the family is boundedly complete."""
+
+    p: Wiring
+
+    def written(self, notation: Notation) -> str:
+        return printing.formula(self.p, notation) + notation.words(" is complete")
+
+
+KINDS: dict[str, type[Assumption]] = {
+    kind.__name__: kind
+    for kind in (Hypothesis, Dominated, Conditionals, Continuous, FullSupport, Complete)
+}
