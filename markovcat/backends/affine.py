@@ -1,0 +1,129 @@
+"""Linear algebra for `x = matrix @ t + mean + factor @ ε`, where ε is standard normal.
+
+Rank decides what a Gaussian law determines, so it must not depend on units. Nothing here is
+therefore zero for being small. A number is zero when the terms that made it have cancelled.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[np.float64]
+
+CANCELLED = 1e-11  # a sum this small against its terms is zero
+ROUNDING = 1e-13  # the same for means and given covariances, whose small differences are data
+INDEFINITE = 1e-9  # how far a correlation matrix may be from a positive semidefinite one
+
+
+def product(left: Array, right: Array) -> Array:
+    """The matrix product, with an exact zero wherever the terms cancel."""
+    result: Array = left @ right
+    result[np.abs(result) <= CANCELLED * (np.abs(left) @ np.abs(right))] = 0
+    return result
+
+
+def square_root(cov: Array) -> Array | None:
+    """A factor of `cov` with as many columns as its rank, if it is positive semidefinite."""
+    variances = cov.diagonal()
+    if (variances < 0).any() or cov[variances == 0].any() or cov[:, variances == 0].any():
+        return None
+    scale = np.sqrt(variances)
+    if np.count_nonzero(cov) == np.count_nonzero(variances):
+        return np.diag(scale)[:, scale > 0]
+    unit = np.where(scale > 0, scale, 1)
+    correlation = cov / unit / unit[:, None]
+    factor = np.zeros_like(cov)
+    left, rank = correlation.diagonal().copy(), 0
+    while left.max() > ROUNDING:  # Cholesky's method, on the largest variance that is left
+        pivot = left.argmax()
+        column = correlation[:, pivot] - factor[:, :rank] @ factor[pivot, :rank]
+        column[np.abs(column) <= ROUNDING] = 0
+        factor[:, rank] = column / np.sqrt(left[pivot])
+        left -= factor[:, rank] ** 2
+        left[pivot], rank = 0, rank + 1
+    factor = factor[:, :rank]
+    if np.abs(factor @ factor.T - correlation).max() > INDEFINITE:
+        return None
+    return scale[:, None] * factor
+
+
+def row_reduce(table: Array, count: int, width: int) -> tuple[list[int], list[int]]:
+    """Gauss-Jordan elimination in place, with pivots in the first `count` rows and `width` columns.
+
+    Returns the rows and the columns of the pivots. Columns past `width` end with the constant.
+    """
+    tolerance = np.full(table.shape[1], CANCELLED)
+    tolerance[width:][-1:] = ROUNDING
+    size = np.abs(table)  # the largest term that went into each entry
+    rows, columns = [], []
+    for row in range(count):
+        if not table[row, :width].any():
+            continue
+        column = int(np.abs(table[row, :width]).argmax())
+        size[row] /= abs(table[row, column])
+        table[row] /= table[row, column]
+        others, used = np.flatnonzero(table[:, column]), np.flatnonzero(table[row])
+        others = others[others != row]
+        block, multiples = (others[:, None], used), table[others, column, None]
+        values = table[block] - multiples * table[row, used]
+        terms = np.maximum(size[block], np.abs(multiples) * size[row, used])
+        kept = np.abs(values) > tolerance[used] * terms
+        table[block], size[block] = values * kept, terms * kept
+        rows.append(row)
+        columns.append(column)
+    return rows, columns
+
+
+def rank(matrix: Array) -> int:
+    """The rank, whatever the scales of the rows and of the columns."""
+    return len(row_reduce(matrix.copy(), *matrix.shape)[0])
+
+
+class Conditional(NamedTuple):
+    """`x = affine @ u + factor @ ε` for `u = (y, t, 1)`, wherever `constraints @ u` is zero."""
+
+    affine: Array
+    factor: Array
+    constraints: Array
+
+
+def _regress(targets: Array, conditions: Array) -> tuple[Array, Array, float]:
+    """The gain and the residual factor for independent rows, and how errors are amplified."""
+    rows, cut = np.concatenate([conditions, targets]), len(conditions)
+    lower = np.linalg.cholesky(rows @ rows.T)
+    inverse = np.linalg.inv(lower.T).T  # an upper triangle is inverted without row exchanges
+    gain = lower[cut:, :cut] @ inverse[:cut, :cut]
+    return gain, lower[cut:, cut:], float(np.abs(inverse).max(initial=0))
+
+
+def condition(matrix: Array, mean: Array, factor: Array, cut: int) -> Conditional:
+    """The first `cut` coordinates given the others."""
+    given, width = len(mean) - cut, factor.shape[1]
+    # Over u, the rows of x say what x is without its noise, and those of y what must be cancelled.
+    affine = np.concatenate([-np.eye(len(mean), given, -cut), matrix, mean[:, None]], axis=1)
+    scale = np.sqrt((factor * factor).sum(axis=1))[:, None]
+    if len(mean) and scale.max() < 1e3 * scale.min():
+        unit = factor / scale
+        try:
+            gain, residual, amplification = _regress(unit[:cut], unit[cut:])
+        except np.linalg.LinAlgError:
+            amplification = np.inf
+        if amplification < 100:  # far from singular, so there is no rank to decide
+            shifted = affine[:cut] - (scale[:cut] * gain) @ (affine[cut:] / scale[cut:])
+            return Conditional(shifted, scale[:cut] * residual, affine[:0])
+
+    # Solving y for some of the noise leaves a well-conditioned regression on the rest of it.
+    table = np.roll(np.concatenate([factor, affine], axis=1), given, axis=0)
+    solved, _ = row_reduce(table, given, width)
+    noise, basis = table[given:, :width], table[given:, :width].copy()
+    independent, columns = row_reduce(basis, cut, width)
+    gain, residual, _ = _regress(basis[independent], table[solved, :width])
+    loading = noise[:, columns]
+    return Conditional(
+        table[given:, width:] - product(loading, gain) @ table[solved, width:],
+        product(loading, residual),
+        np.delete(table[:given, width:], solved, axis=0),
+    )

@@ -1,0 +1,238 @@
+"""Draws from a kernel, and what they say: means and probabilities with their standard errors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from markovcat.errors import MarkovError
+from markovcat.files import PathLike
+from markovcat.names import listing, primed, state_key, unknown
+
+if TYPE_CHECKING:
+    from markovcat.drawing import Figure
+
+Column: TypeAlias = NDArray[Any]
+
+MOST_BARS = 30
+
+
+def check_count(n: Any) -> int:
+    """A number of draws."""
+    if not isinstance(n, Integral) or isinstance(n, bool) or n < 1:
+        raise MarkovError(f"Cannot make {n!r} draws. Give a positive whole number.")
+    return int(n)
+
+
+def generator(seed: Any) -> np.random.Generator:
+    """The source of randomness for a seed."""
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError) as error:
+        raise MarkovError(
+            f"{seed!r} is not a seed. Give a whole number that is not negative, or a Generator."
+        ) from error
+
+
+def output_position(labels: Sequence[str], port: str | int | None) -> int:
+    """The position of an output given by label or position. `None` is the only output."""
+    if isinstance(port, str):
+        if port not in labels:
+            raise unknown("output", port, labels)
+        if labels.count(port) == 1:
+            return labels.index(port)
+    elif port is None and len(labels) == 1:
+        return 0
+    elif isinstance(port, Integral) and -len(labels) <= port < len(labels):
+        return int(port) % len(labels)
+    raise MarkovError(
+        f"{port!r} does not pick one of the outputs {listing(labels)}. Give a label that one "
+        f"alone has, or a position."
+    )
+
+
+def matches(column: Column, state: Any) -> Column:
+    """Which draws are `state`. As everywhere, states are matched by their text."""
+    if column.ndim > 1:
+        return np.asarray((column == np.asarray(state)).reshape(len(column), -1).all(axis=1))
+    if column.dtype.kind in "iuf":
+        try:
+            return np.asarray(column == (float(state) if isinstance(state, str) else state))
+        except ValueError:
+            return np.zeros(len(column), bool)
+    if column.dtype.kind == "b" and isinstance(state, int | float):
+        return np.asarray(column == state)
+    values, codes = np.unique(column.astype(str), return_inverse=True)
+    return np.asarray(np.array([state_key(v) == state_key(state) for v in values])[codes])
+
+
+@dataclass(frozen=True)
+class MonteCarlo:
+    """An estimate from draws, with its standard error. Both are arrays for a vector."""
+
+    value: Any
+    error: Any
+
+    def __float__(self) -> float:
+        return float(self.value)
+
+    def __repr__(self) -> str:
+        if np.ndim(self.value):
+            return f"{self.value} ± {self.error}"
+        return f"{self.value:.6g} ± {self.error:.2g}"
+
+
+class Samples(tuple[Column, ...]):
+    """An array of draws for each output, by position or by label.
+
+    After conditioning, the arrays are resampled so that every draw counts alike. The estimates
+    use the weighted draws behind them, and `effective_size` says how many those are worth.
+
+    >>> Samples([np.array([0, 1, 1, 0])], ["X"]).mean("X")
+    0.5 ± 0.29
+    """
+
+    outputs: tuple[str, ...]
+    _draws: tuple[Column, ...]
+    _weights: Column | None
+
+    def __new__(cls, columns: Iterable[Column], outputs: Sequence[str] = ()) -> Samples:
+        samples = super().__new__(cls, columns)
+        samples.outputs, samples._draws, samples._weights = tuple(outputs), tuple(samples), None
+        return samples
+
+    @classmethod
+    def weighted(
+        cls,
+        columns: Sequence[Column],
+        outputs: Sequence[str],
+        weights: Column,
+        rng: np.random.Generator,
+    ) -> Samples:
+        """The samples for draws with likelihood weights."""
+        weights = weights / weights.sum()
+        picks = rng.choice(len(weights), len(weights), p=weights)
+        samples = cls([column[picks] for column in columns], outputs)
+        kept = weights > 0
+        samples._draws, samples._weights = tuple(c[kept] for c in columns), weights[kept]
+        return samples
+
+    def __getitem__(self, port: Any) -> Any:
+        if isinstance(port, str):
+            port = output_position(self.outputs, port)
+        return super().__getitem__(port)
+
+    @property
+    def effective_size(self) -> float:
+        """How many independent draws these are worth, by Kish's formula."""
+        if self._weights is None:
+            return float(len(self[0])) if self else 0.0
+        return float(1 / (self._weights @ self._weights))
+
+    def mean(self, of: str | int | Callable[..., Any] | None = None) -> MonteCarlo:
+        """The mean of an output, or of a vectorised function of all the outputs."""
+        if callable(of):
+            return self._average(of(*self._draws), "the function")
+        position = output_position(self.outputs, of)
+        return self._average(self._draws[position], repr(self.outputs[position]))
+
+    def probability(self, event: Callable[..., Any] | dict[Any, Any]) -> MonteCarlo:
+        """The probability of a vectorised test on the outputs, or of `{output: state}`."""
+        return self._average(self._holds(event, self._draws), "the event")
+
+    def where(self, event: Callable[..., Any] | dict[Any, Any]) -> Samples:
+        """The draws in which an event happens: exact conditioning, by rejection."""
+        shown, behind = self._holds(event, self), self._holds(event, self._draws)
+        if not shown.any():
+            raise MarkovError("The event happens in none of the draws. Draw more, or widen it.")
+        samples = Samples([column[shown] for column in self], self.outputs)
+        if self._weights is not None:
+            samples._draws = tuple(column[behind] for column in self._draws)
+            samples._weights = self._weights[behind] / self._weights[behind].sum()
+        return samples
+
+    def _holds(self, event: Any, columns: Sequence[Column]) -> Column:
+        if callable(event):
+            holds = np.asarray(event(*columns))
+        elif isinstance(event, dict):
+            holds = np.ones(len(columns[0]), bool)
+            for port, state in event.items():
+                holds &= matches(columns[output_position(self.outputs, port)], state)
+        else:
+            holds = np.asarray(None)
+        if holds.dtype != bool or holds.shape != (len(columns[0]),):
+            raise MarkovError(
+                "An event is a dictionary of states, or a function of the outputs that gives one "
+                "boolean for each draw, such as lambda x: x > 0."
+            )
+        return holds
+
+    def _average(self, values: Any, what: str) -> MonteCarlo:
+        values, n = np.asarray(values), len(self._draws[0])
+        if values.dtype.kind not in "biuf" or values.shape[:1] != (n,):
+            raise MarkovError(
+                f"Cannot average {what}: it is not a number for each draw. For states that are "
+                f"text, ask for a probability."
+            )
+        weights = np.full(n, 1 / n) if self._weights is None else self._weights
+        value = np.tensordot(weights, values, 1)
+        spread = np.tensordot(weights * weights, (values - value) ** 2, 1)
+        freedom = 1 - 1 / self.effective_size
+        error = np.sqrt(spread / freedom) if freedom > 1e-9 else np.full_like(spread, np.inf)
+        return MonteCarlo(value, error) if value.ndim else MonteCarlo(float(value), float(error))
+
+    def plot(self, of: str | int | None = None, path: PathLike | None = None) -> Figure:
+        """Bars with two standard errors for an output with few states, or else histograms."""
+        from markovcat import drawing
+
+        chosen = range(len(self)) if of is None else [output_position(self.outputs, of)]
+        title = ", ".join(self.outputs[position] for position in chosen)
+        columns = [self._draws[position] for position in chosen]
+        if len(columns) == 1 and columns[0].ndim == 1 and _is_discrete(columns[0]):
+            states = np.unique(columns[0].astype(str) if columns[0].dtype == object else columns[0])
+            shares = [self.probability({chosen[0]: state}) for state in states.tolist()]
+            figure = drawing.bar_figure(
+                title,
+                list(map(str, states)),
+                {title: [share.value for share in shares]},
+                {title: [max(share.value - 2 * share.error, 0) for share in shares]},
+                {title: [min(share.value + 2 * share.error, 1) for share in shares]},
+            )
+        else:
+            figure = drawing.density_figure(title, self._histograms(chosen))
+        return figure if path is None else figure.save(path)
+
+    def _histograms(self, chosen: Iterable[int]) -> dict[str, tuple[Column, Column]]:
+        curves: dict[str, tuple[Column, Column]] = {}
+        bins = int(np.clip(2 * self.effective_size ** (1 / 3), 5, 100))
+        for position in chosen:
+            label, column = self.outputs[position], self._draws[position]
+            if column.dtype.kind not in "biuf":
+                raise MarkovError(f"The states of {label!r} are text. Plot it alone, as bars.")
+            for i, values in enumerate(column.reshape(len(column), -1).T.astype(float)):
+                # A heavy tail would otherwise squeeze the bulk into one bin.
+                window = tuple(
+                    np.quantile(
+                        self[position].reshape(len(self[0]), -1)[:, i].astype(float), [0.001, 0.999]
+                    )
+                )
+                mass, edges = np.histogram(values, bins, window, weights=self._weights)
+                heights = mass / (len(values) if self._weights is None else 1) / np.diff(edges)
+                name = primed(f"{label}[{i}]" if column.ndim > 1 else label, curves.keys())
+                curves[name] = np.repeat(edges, 2), np.pad(np.repeat(heights, 2), 1)
+        return curves
+
+    def __repr__(self) -> str:
+        worth = "" if self._weights is None else f", worth {self.effective_size:,.0f}"
+        return f"<Samples of {listing(self.outputs)}: {len(self[0]) if self else 0:,} draws{worth}>"
+
+
+def _is_discrete(column: Column) -> bool:
+    return column.dtype.kind not in "iuf" or len(np.unique(column)) <= min(
+        MOST_BARS, len(column) / 2
+    )
