@@ -1,0 +1,137 @@
+"""Figures of diagrams and of equations between them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from markovcat.drawing.chains import Sign, chain
+from markovcat.drawing.figure import Figure
+from markovcat.drawing.layering import Matching, Names, by_label, layer, rank
+from markovcat.drawing.options import Options
+from markovcat.drawing.ordering import crossings, places, reduce_crossings
+from markovcat.drawing.panel import Panel, bands, length
+from markovcat.drawing.placement import Frame, place
+from markovcat.drawing.rows import MAX_BOXES, MAX_ITEMS, Item, Rows, limit
+from markovcat.drawing.written import written_rows
+from markovcat.errors import MarkovError
+from markovcat.wiring.core import Wiring
+from markovcat.wiring.terms import Term
+
+MAX_TOTAL = 4 * MAX_BOXES
+_FEW_BOXES, _FEW_CROSSINGS = 8, 2
+
+
+def _boxes(rows: Rows) -> dict[Any, Item]:
+    return {item.key: item for row in rows for item in row if item.kind == "box"}
+
+
+class _Sides:
+    """Parallel wirings, ordered so that they show their inputs and outputs in one order."""
+
+    def __init__(
+        self, wirings: Sequence[Wiring], matchings: Sequence[Matching], options: Options
+    ) -> None:
+        sizes = [len(wiring.nodes) for wiring in wirings]
+        limit(max(sizes), MAX_BOXES, "boxes")
+        limit(sum(sizes) + len(sizes), MAX_TOTAL, "boxes and signs")
+        limit(max(len(w.types) + len(w.cod) for w in wirings), MAX_TOTAL, "wires")
+        self.wirings, self.matchings, self.options, self.sizes = wirings, matchings, options, sizes
+        self.names = [Names(wiring, wirings) for wiring in wirings]
+        self.ranks = rank(wirings, matchings) if matchings else [rank([w], [])[0] for w in wirings]
+
+    def _layer(self, index: int, free: bool) -> Rows:
+        return layer(self.wirings[index], self.ranks[index], self.names[index], self.options, free)
+
+    def _following(self, model: Rows | None, free: bool) -> tuple[float, list[Rows]]:
+        """Every side with the boundary of `model`, each as like the one before as it can be."""
+        cost, items, layouts = 0.0, 0, list[Rows]()
+        for index in range(len(self.wirings)):
+            rows = self._layer(index, free)
+            items += sum(map(len, rows))
+            limit(items, 2 * MAX_ITEMS, "or more stretches of wire")
+            first, last = rows[0][0], rows[-1][0]
+            first.free_outs = last.free_ins = False
+            if model:
+                first.outs = [first.outs[port.index] for port in model[0][0].outs]
+                last.ins = [last.ins[port.index] for port in model[-1][0].ins]
+            wanted = {}
+            if index and self.matchings:
+                old, new, before = _boxes(layouts[-1]), _boxes(rows), places(layouts[-1])
+                wanted = {new[b]: before[old[a]] for a, b in self.matchings[index - 1].items()}
+            cost += reduce_crossings(rows, wanted, share=len(self.wirings))
+            layouts.append(rows)
+        return cost, layouts
+
+    def layouts(self, fixed_boundary: bool = False) -> list[Rows]:
+        reorder, small = self.options.reorder, max(self.sizes) <= _FEW_BOXES
+        if reorder is False or fixed_boundary:
+            return self._following(None, free=bool(reorder))[1]
+        if reorder is None and small and not any(map(by_label, self.wirings)):
+            # A swap or two between the user's own kernels is part of what they want to show.
+            layouts = self._following(None, free=False)[1]
+            if max(map(crossings, layouts)) <= _FEW_CROSSINGS or not max(self.sizes):
+                return layouts
+        largest = self.sizes.index(max(self.sizes))
+        models = {}
+        for index in dict.fromkeys([largest, 0, len(self.sizes) - 1] if small else [largest]):
+            rows = self._layer(index, free=True)
+            reduce_crossings(rows)
+            if len(self.wirings) == 1:
+                return [rows]
+            models[tuple(port.index for port in rows[0][0].outs + rows[-1][0].ins)] = rows
+        tried = [self._following(model, free=True) for model in models.values()]
+        return min(tried, key=lambda attempt: attempt[0])[1]
+
+
+def _causal(layouts: Sequence[Rows]) -> bool:
+    boxes = [item.box for rows in layouts for item in _boxes(rows).values() if item.box]
+    return any(box.kind == "mechanism" or box.observed for box in boxes)
+
+
+def aligned_panels(
+    wirings: Sequence[Wiring], matchings: Sequence[Matching], options: Options
+) -> list[Panel]:
+    """Panels in one system of coordinates, in which matched boxes keep their places."""
+    frame, layouts = Frame(options.direction or "up"), _Sides(wirings, matchings, options).layouts()
+    boxes = list(map(_boxes, layouts))
+    kept = [
+        (before[old], after[new])
+        for before, after, matching in zip(boxes, boxes[1:], matchings)
+        for old, new in matching.items()
+    ]
+    place(layouts, frame, kept)
+    heights, accent = bands(layouts, frame), _causal(layouts)
+    return [Panel(rows, heights, frame, length(heights), accent) for rows in layouts]
+
+
+def panels(sides: Sequence[Term], options: Options) -> list[Panel]:
+    """A panel for each side, all equally long."""
+    frame = Frame(options.direction or "up")
+    wirings = [side for side in sides if isinstance(side, Wiring)]
+    mixed = len(wirings) < len(sides)
+    normal = iter(_Sides(wirings, [], options).layouts(mixed) if wirings else [])
+    layouts = [
+        next(normal) if isinstance(side, Wiring) else written_rows(side, options) for side in sides
+    ]
+    for rows in layouts:
+        place([rows], frame)
+    heights = [bands([rows], frame) for rows in layouts]
+    total, accent = max(28.0, *map(length, heights)), _causal(layouts)
+    return [Panel(rows, own, frame, total, accent) for rows, own in zip(layouts, heights)]
+
+
+def diagram_figure(source: Term, **options: Any) -> Figure:
+    """A wiring drawn from its normal form, or any other term drawn as it was written."""
+    settings = Options.read(options)
+    return Figure(panels([source], settings)[0].scene, settings)
+
+
+def equation_figure(sides: Sequence[Term], **options: Any) -> Figure:
+    """Diagrams joined by equals signs."""
+    settings = Options.read(options)
+    if not sides or any((side.dom, side.cod) != (sides[0].dom, sides[0].cod) for side in sides):
+        raise MarkovError("An equation needs sides that all have the same inputs and outputs.")
+    drawn = panels(sides, settings)
+    scenes = [(panel.scene, panel.middle[1] if panel.frame.upright else None) for panel in drawn]
+    return Figure(chain(scenes, [Sign().scene()] * (len(sides) - 1), settings.width), settings)

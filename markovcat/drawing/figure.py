@@ -1,0 +1,135 @@
+"""A figure: one scene, which saves itself in any of five formats."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
+
+from markovcat.drawing.options import Options
+from markovcat.drawing.scene import NORMAL, Mark, Scene, lines, stacked
+from markovcat.drawing.typeset import paragraph, prose
+from markovcat.errors import MarkovError, TooLargeError
+from markovcat.files import PathLike, write_bytes
+
+if TYPE_CHECKING:
+    from markovcat.drawing.page import Slides
+
+SUFFIXES = (".svg", ".tex", ".png", ".pdf", ".html")
+
+MAX_PAGE = 14_400  # points: the limit of PDF viewers, and a little under that of TeX
+
+
+class Figure:
+    """A finished drawing. Notebooks show it by themselves."""
+
+    def __init__(
+        self, scene: Scene, options: Options, slides: Callable[[], Slides] | None = None
+    ) -> None:
+        if options.title:
+            room = max(scene.bounds.width / NORMAL, 24)
+            scene = stacked([lines("label", paragraph(options.title, room), NORMAL), scene], 10)
+        self.scene, self.options, self._slides = scene, options, slides
+
+    @property
+    def size(self) -> tuple[float, float]:
+        """The width and height in points."""
+        return self.scene.page.width, self.scene.page.height
+
+    def svg(self) -> str:
+        """The figure as an SVG document."""
+        from markovcat.drawing.svg import Writer
+
+        return Writer(self.options.theme).picture(self.scene, self.options.title)
+
+    def tikz(self, fragment: bool = False) -> str:
+        """A LaTeX document, or with `fragment` only the picture, to `\\input` into a paper."""
+        from markovcat.drawing.tikz import to_tikz
+
+        return to_tikz(self._on_one_page(), self.options.theme, fragment or self.options.fragment)
+
+    def png(self) -> bytes:
+        """The figure as a PNG image."""
+        from markovcat.drawing.painting import paint
+
+        return paint(self.scene, self.options, pdf=False)
+
+    def pdf(self) -> bytes:
+        """The figure as a PDF of one page."""
+        from markovcat.drawing.painting import paint
+
+        return paint(self._on_one_page(), self.options, pdf=True)
+
+    def html(self) -> str:
+        """A page that needs no other file. That of a derivation steps through it."""
+        from markovcat.drawing.page import Slide, Slides, to_html
+
+        if self._slides is None:
+            return to_html(Slides(self.options.title or "Figure", [Slide(self.scene)]))
+        return to_html(self._slides())
+
+    def save(self, path: PathLike) -> Figure:
+        """Write the format that the extension names. A failure leaves an old file as it was."""
+        try:
+            suffix = PurePath(path).suffix.lower()
+        except TypeError:
+            raise MarkovError(f"Cannot draw to {path!r}. Give the path of a file.") from None
+        if suffix not in SUFFIXES:
+            raise MarkovError(
+                f"Cannot tell a picture format from the name {str(path)!r}. "
+                f"End it in one of {', '.join(SUFFIXES)}."
+            )
+        content = getattr(self, "tikz" if suffix == ".tex" else suffix[1:])()
+        write_bytes(path, content.encode() if isinstance(content, str) else content)
+        return self
+
+    def _on_one_page(self) -> Scene:
+        page = self.scene.page
+        if max(self.size) > MAX_PAGE:
+            raise TooLargeError(
+                f"The figure is {max(self.size):,.0f} points long, and a page of PDF or LaTeX "
+                f"holds {MAX_PAGE:,}. Save it as .svg or .html, or draw a smaller part."
+            )
+        return Scene(self.scene.shifted(-page.left, -page.bottom))
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        return {"image/svg+xml": self.svg()}
+
+    def __repr__(self) -> str:
+        return "<Figure of {:.0f} by {:.0f} points>".format(*self.size)
+
+
+def notebook_bundle(make_figure: Callable[[], Figure]) -> dict[str, str]:
+    """What a notebook shows: the picture, or nothing beside the `repr` if it is too large."""
+    try:
+        return make_figure()._repr_mimebundle_()
+    except TooLargeError:
+        return {}
+
+
+def beside(figures: Sequence[Figure], captions: Sequence[str] = (), **options: Any) -> Figure:
+    """Figures side by side, each over its caption, in rows that wrap to the option `width`."""
+    settings = Options.read(options)
+    if captions and len(captions) != len(figures):
+        raise MarkovError(
+            f"There are {len(figures)} figures but {len(captions)} captions. Give one for each."
+        )
+    rows: list[list[tuple[Scene, Scene, float]]] = [[]]
+    used, gap = 0.0, 36.0
+    for figure, text in zip(figures, captions or [""] * len(figures)):
+        caption = lines("reason", [prose(text)] if text else [], 9)
+        width = max(figure.scene.bounds.width, caption.bounds.width)
+        if rows[-1] and used + width > settings.width:
+            rows.append([])
+            used = 0.0
+        rows[-1].append((figure.scene, caption, used + width / 2))
+        used += width + gap
+    scenes = []
+    for row in rows:
+        marks: list[Mark] = []
+        for scene, caption, middle in row:
+            x, y = scene.bounds.centre
+            foot = max(other.bounds.height for other, _, _ in row) / 2 + 8
+            marks += scene.shifted(middle - x, -y) + caption.shifted(middle, -foot)
+        scenes.append(Scene(marks))
+    return Figure(stacked(scenes, 24), settings)

@@ -1,0 +1,61 @@
+"""The options of a drawing."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from numbers import Real
+from typing import Any, Literal, TypeAlias, get_args
+
+from markovcat.errors import MarkovError
+from markovcat.names import listing, unknown
+
+Direction: TypeAlias = Literal["up", "down", "right", "left"]
+Theme: TypeAlias = Literal["light", "dark"]
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the keyword arguments of every `draw` may set. Lengths are in points."""
+
+    direction: Direction | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)
+    wire_labels: bool = True
+    reorder: bool | None = None
+    discards: bool = False
+    positions: bool = True
+    width: float = 620
+    title: str = ""
+    theme: Theme = "light"
+    dpi: float = 200
+    fragment: bool = False
+
+    @staticmethod
+    def read(given: Mapping[str, Any]) -> Options:
+        """The options that the user's keyword arguments name."""
+        known = [option.name for option in fields(Options)]
+        for name in given:
+            if name not in known:
+                raise unknown("drawing option", name, known)
+        return Options(**given)
+
+    def __post_init__(self) -> None:
+        def require(name: str, holds: bool, wanted: str) -> None:
+            if not holds:
+                raise MarkovError(f"The option {name} is {getattr(self, name)!r}. Give {wanted}.")
+
+        directions, themes = get_args(Direction), get_args(Theme)
+        require("direction", self.direction in (None, *directions), f"one of {listing(directions)}")
+        require("theme", self.theme in themes, f"one of {listing(themes)}")
+        require("title", isinstance(self.title, str), "text")
+        require("reorder", self.reorder in (None, True, False), "True, False or None")
+        for name in ("wire_labels", "discards", "positions", "fragment"):
+            require(name, getattr(self, name) in (True, False), "True or False")
+        require("width", isinstance(self.width, Real) and self.width > 0, "a positive number")
+        require("dpi", isinstance(self.dpi, Real) and 10 <= self.dpi <= 2400, "10 to 2400")
+        require(
+            "labels",
+            isinstance(self.labels, Mapping)
+            and all(isinstance(text, str) for pair in self.labels.items() for text in pair),
+            "a mapping from names to the text or mc.Math to show for them",
+        )

@@ -1,0 +1,249 @@
+"""Labels: the LaTeX that `wiring.printing` writes, set as glyphs.
+
+A label has one source, which TikZ hands to LaTeX and this module sets for the other formats. The
+printer's own vocabulary is set here, since names in `\\text` may be in any script; the rest, such
+as the inside of a `Math` name, goes to matplotlib's mathtext.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from markovcat.drawing import fonts
+from markovcat.drawing.fonts import Contour, Glyph
+from markovcat.errors import MarkovError, TooLargeError
+from markovcat.names import Math
+from markovcat.wiring.derivation import Phrase
+from markovcat.wiring.printing import Latex, latex_text
+
+MAX_LABEL = 20_000
+
+TEXT_GROUP = re.compile(r"\\text\{((?:\\text[a-z]+\{\}|\\[^a-z]|[^{}\\])*)\}")
+_TOKEN = re.compile(rf"{TEXT_GROUP.pattern}|\\[A-Za-z]+|\\.|.", re.DOTALL)
+_UNESCAPED = {latex_text(character): character for character in "#$%&_{}\\^~<>|"}
+_ESCAPE = re.compile("|".join(map(re.escape, _UNESCAPED)))
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+
+_SPACES = {r"\,": 0.17, r"\;": 0.28, "\\ ": 0.33, r"\!": -0.17, r"\quad": 1.0}
+# Each symbol with the space on either side of it.
+SYMBOLS = {
+    r"\mid": ("|", 0.28),
+    r"\|": ("‖", 0.0),
+    r"\ll": ("≪", 0.28),
+    r"\perp": ("⊥", 0.28),
+    r"\to": ("→", 0.28),
+    r"\in": ("∈", 0.28),
+    r"\neq": ("≠", 0.28),
+    r"\otimes": ("⊗", 0.22),
+    r"\circ": ("∘", 0.22),
+    r"\star": ("⋆", 0.0),
+    r"\sum": ("∑", 0.08),
+    "=": ("=", 0.28),
+    "<": ("<", 0.28),
+    ">": (">", 0.28),
+    "+": ("+", 0.22),
+    "-": ("−", 0.22),
+    "'": ("′", 0.0),
+}
+_BREAK_BEFORE = {r"\ll", "=", r"\otimes", r"\sum", r"\quad", r"\frac"}
+_SCRIPT = 0.72
+
+
+class Placed(NamedTuple):
+    glyph: Glyph
+    x: float
+    y: float
+    scale: float
+
+
+@dataclass
+class Label:
+    """One line of type, measured in ems from the left end of its baseline."""
+
+    latex: str = ""
+    text: str = ""
+    glyphs: list[Placed] = field(default_factory=list)
+    width: float = 0.0
+    ascent: float = 0.72
+    descent: float = 0.22
+
+    @property
+    def height(self) -> float:
+        return self.ascent + self.descent
+
+    def put(self, glyph: Glyph, x: float, y: float = 0.0, scale: float = 1.0) -> None:
+        self.glyphs.append(Placed(glyph, x, y, scale))
+        self.ascent = max(self.ascent, y + scale * glyph.top)
+        self.descent = max(self.descent, -y - scale * glyph.bottom)
+
+    def append(self, glyph: Glyph, space: float = 0.0) -> None:
+        self.put(glyph, self.width + space)
+        self.width += glyph.advance + 2 * space
+        self.text += f" {glyph.text} " if space > 0.2 else glyph.text
+
+    def inset(self, other: Label, x: float, y: float, scale: float) -> None:
+        for glyph, across, up, size in other.glyphs:
+            self.put(glyph, x + scale * across, y + scale * up, scale * size)
+
+    def contours(self) -> Iterator[Contour]:
+        """The whole label as outlines."""
+        for glyph, x, y, scale in self.glyphs:
+            shape = glyph.contours
+            if glyph.foreign:
+                shape = fonts.foreign_contours(glyph.text, glyph.advance)
+            yield from fonts.moved(shape, x, y, scale)
+
+
+def printable(text: str) -> str:
+    """`text` without the characters that XML, LaTeX or UTF-8 cannot hold."""
+    return _UNPRINTABLE.sub(" ", text)
+
+
+def _tokens(latex: str) -> list[str]:
+    """Commands, characters, pieces of text and whole groups."""
+    tokens, depth, start = [], 0, 0
+    for match in _TOKEN.finditer(latex):
+        if not depth:
+            start = match.start()
+        depth += (match[0] == "{") - (match[0] == "}")
+        if not depth:
+            tokens.append(latex[start : match.end()])
+    if depth:
+        raise MarkovError(f"The braces of the mathematics {latex!r} do not match. Balance them.")
+    return tokens
+
+
+def _argument(pending: list[str]) -> Label:
+    token = pending.pop() if pending else ""
+    return _set(token[1:-1] if token.startswith("{") else token)
+
+
+def _set(latex: str) -> Label:
+    label = Label(latex)
+    pending = [token for token in reversed(_tokens(latex)) if token != " "]
+    while pending:
+        token = pending.pop()
+        if text := TEXT_GROUP.fullmatch(token):
+            for glyph in fonts.spell(_ESCAPE.sub(lambda match: _UNESCAPED[match[0]], text[1])):
+                label.append(glyph)
+        elif token in _SPACES:
+            label.width += _SPACES[token]
+            label.text += " "
+        elif token in SYMBOLS:
+            symbol, space = SYMBOLS[token]
+            label.append(next(fonts.spell(symbol)), space)
+        elif token in ("_", "^"):
+            script = _argument(pending)
+            label.inset(script, label.width, -0.17 if token == "_" else 0.38, _SCRIPT)
+            label.width += 0.8 * script.width + 0.03  # TeX's small sizes are cut wider
+            label.text += token + script.text
+        elif token == r"\frac":
+            _fraction(label, _argument(pending), _argument(pending))
+        elif token == r"\mathrm" and pending and pending[-1][1:-1].isalnum():
+            pending[-1] = r"\text" + pending[-1]
+        elif token[0] in "\\{":
+            while token[0] == "\\" and token[1:].startswith(_WITH_ARGUMENT) and pending:
+                token += pending.pop()
+                if token.endswith("}"):
+                    break
+            label.append(fonts.formula(token[1:-1] if token[0] == "{" else token))
+        elif token.isascii() and token.isalpha():
+            letter = fonts.character(token, fonts.ITALIC)
+            label.append(letter)
+            label.width += 0 if pending[-1:] == ["_"] else letter.overhang + 0.02
+        else:
+            for glyph in fonts.spell(token):
+                label.append(glyph)
+            if token in ",;":
+                label.width += 0.17
+                label.text += " "
+    return label
+
+
+_WITH_ARGUMENT = ("math", "operatorname", "hat", "bar", "tilde", "wide", "overline", "sqrt")
+
+
+def _fraction(label: Label, above: Label, below: Label) -> None:
+    scale, left = 0.85, label.width + 0.1
+    width = scale * max(above.width, below.width)
+    label.put(fonts.bar(width, 0.04), left, 0.23)
+    label.inset(above, left + (width - scale * above.width) / 2, 0.4 + scale * above.descent, scale)
+    label.inset(below, left + (width - scale * below.width) / 2, 0.1 - scale * below.ascent, scale)
+    label.width += width + 0.2
+    label.text += f"[{above.text}] / [{below.text}]"
+
+
+def _checked(source: str) -> str:
+    if len(source) > MAX_LABEL:
+        raise TooLargeError(
+            f"The label {source[:40]!r}... has more than {MAX_LABEL:,} characters. Shorten the "
+            f"names with labels={{...}}, or draw a smaller part."
+        )
+    return printable(source)
+
+
+def mathematics(latex: str) -> Label:
+    """The label for LaTeX in mathematics mode."""
+    return _set(_checked(latex))
+
+
+def _as_text(text: str) -> str:
+    return f"{{{text}}}" if isinstance(text, Math) else rf"\text{{{latex_text(text)}}}"
+
+
+def prose(text: str) -> Label:
+    """The label for upright text, or for a `Math`."""
+    return mathematics(_as_text(text))
+
+
+def _fill(pieces: list[Label], width: float, space: float) -> list[slice]:
+    """The pieces that go on each line of at most `width` ems."""
+    starts, used = [0], -space
+    for index, piece in enumerate(pieces):
+        used += space + piece.width
+        if used > width and index > starts[-1]:
+            starts.append(index)
+            used = piece.width
+    return list(map(slice, starts, [*starts[1:], len(pieces)]))
+
+
+def paragraph(text: str, width: float) -> list[Label]:
+    """Text broken at spaces into lines of about `width` ems."""
+    words = _checked(text).split()
+    if isinstance(text, Math) or not words:
+        return [prose(text)] if words else []
+    return [prose(" ".join(words[line])) for line in _fill(list(map(prose, words)), width, 0.33)]
+
+
+def display(phrase: Phrase, width: float) -> list[Label]:
+    """A statement broken between its factors into lines of about `width` ems."""
+    pieces, depth = [""], 0
+    try:
+        for token in _tokens(_checked(phrase.latex)):
+            depth += (token == "(") - (token == ")")
+            if depth <= 0 and (token in _BREAK_BEFORE or token == r"\,") and pieces[-1].strip():
+                pieces.append("")
+            pieces[-1] += token
+        lines = _fill(list(map(_set, pieces)), width, 0.0)
+        return [_set("".join(pieces[line]).removeprefix(r"\,")) for line in lines]
+    except MarkovError:  # LaTeX that mathtext does not know: the phrase also comes as text
+        return paragraph(phrase.text, width)
+
+
+class Naming(Latex):
+    """LaTeX in which the names that the user chose to relabel are replaced."""
+
+    def __init__(self, labels: Mapping[str, str]) -> None:
+        self.labels = labels
+
+    def name(self, name: str) -> str:
+        stem = name if name in self.labels else name.rstrip("′")
+        if stem not in self.labels:
+            return super().name(name)
+        return super().name(self.labels[stem]) + "'" * (len(name) - len(stem))
+
+    def label(self, name: str) -> Label:
+        return mathematics(self.name(name))
