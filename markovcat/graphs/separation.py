@@ -13,6 +13,7 @@ from markovcat.names import Names
 
 # A node, and whether the path arrives at it with an arrowhead.
 _Arrival: TypeAlias = tuple[str, bool]
+_Trail: TypeAlias = dict[_Arrival, tuple[_Arrival, str] | None]
 
 
 class Path(tuple[str, ...]):
@@ -98,15 +99,11 @@ def is_separated(graph: MixedGraph, a: Names, b: Names, given: Names = ()) -> bo
     return True
 
 
-def open_path(graph: MixedGraph, a: Names, b: Names, given: Names = ()) -> Path | None:
-    """A shortest path from `a` to `b` or to an input that `given` leaves open, if there is one.
-
-    >>> graph = MixedGraph((), directed=(("A", "B"),), bidirected=(("B", "C"),))
-    >>> print(open_path(graph, "A", "C", given="B"))
-    A -> B <-> C
-    """
-    sources, targets, conditions = _ends(graph, a, b, given)
-    goals, open_colliders = set(targets), graph.ancestors(conditions)
+def _open_walks(
+    graph: MixedGraph, sources: Iterable[str], conditions: set[str], came_from: _Trail
+) -> Iterator[_Arrival]:
+    """The ends of open walks from `sources`, shortest first. `came_from` gets each last step."""
+    open_colliders = graph.ancestors(conditions)
 
     def steps(node: str, by_head: bool) -> Iterator[tuple[str, _Arrival]]:
         if node not in conditions:
@@ -115,19 +112,39 @@ def open_path(graph: MixedGraph, a: Names, b: Names, given: Names = ()) -> Path 
             yield from (("<-", (parent, False)) for parent in graph.parents[node])
             yield from (("<->", (sibling, True)) for sibling in graph.siblings[node])
 
-    # A shortest open walk repeats no node, since cutting out a loop would leave it open.
     pending: list[_Arrival] = [(node, False) for node in sources]
-    came_from: dict[_Arrival, tuple[_Arrival, str] | None] = dict.fromkeys(pending)
+    came_from.update(dict.fromkeys(pending))
     for arrival in pending:
+        yield arrival
+        for arrow, following in steps(*arrival):
+            if following not in came_from:
+                came_from[following] = (arrival, arrow)
+                pending.append(following)
+
+
+def connected(graph: MixedGraph, a: Names, given: Names = ()) -> set[str]:
+    """Every node to which `given` leaves a path from `a` open."""
+    sources, _, conditions = _ends(graph, a, (), given)
+    return {node for node, _ in _open_walks(graph, sources, conditions, {})} - conditions
+
+
+def open_path(graph: MixedGraph, a: Names, b: Names, given: Names = ()) -> Path | None:
+    """A shortest path from `a` to `b` or to an input that `given` leaves open, if there is one.
+
+    >>> graph = MixedGraph((), directed=(("A", "B"),), bidirected=(("B", "C"),))
+    >>> print(open_path(graph, "A", "C", given="B"))
+    A -> B <-> C
+    """
+    sources, targets, conditions = _ends(graph, a, b, given)
+    goals = set(targets)
+    came_from: _Trail = {}
+    for arrival in _open_walks(graph, sources, conditions, came_from):
         if arrival[0] in goals:
+            # A shortest open walk repeats no node, since cutting out a loop would leave it open.
             nodes, arrows = [arrival[0]], []
             while step := came_from[arrival]:
                 arrival, arrow = step
                 nodes.append(arrival[0])
                 arrows.append(arrow)
             return Path(reversed(nodes), reversed(arrows))
-        for arrow, following in steps(*arrival):
-            if following not in came_from:
-                came_from[following] = (arrival, arrow)
-                pending.append(following)
     return None

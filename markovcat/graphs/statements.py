@@ -191,6 +191,11 @@ class Statements:
             following = tokens[start + 1]
             if token in (";", ","):
                 self._at += 1
+            elif following == "{" and token.lower() in _KINDS:
+                raise self.error(
+                    start,
+                    f"there is text before '{token} {{'. Remove it, or make it a comment with #.",
+                )
             elif following == "=":
                 self._word("a name")
                 self._at += 1

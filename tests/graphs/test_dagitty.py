@@ -72,6 +72,7 @@ def test_any_name_survives_writing():
         ("X -> A, B", "ambiguous"),
         ("A, B -> Y", "ambiguous"),
         ("digraph { A -> B [style=invis] }", "invisible"),
+        ("My study\ndag { A }", "Line 2: there is text before 'dag {'"),
         ("dag { A } B", "end of the graph"),
         ("A /* B", "Line 1: expected a name"),
         ("{" * 5000, "limit of 100"),

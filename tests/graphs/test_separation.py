@@ -1,4 +1,5 @@
 import pickle
+from itertools import permutations
 from random import Random
 
 import pytest
@@ -95,11 +96,16 @@ def test_minimal_and_smallest_separators_agree_with_trying_every_set():
     rng, several = Random(3), 0
     for _ in range(500):
         graph = brute.random_graph(rng, rng.randint(6, 10), inputs=0.05, bidirected=0.02)
-        visible = list(graph.projection.nodes)
-        if len(visible) < 2:
+        visible = graph.projection
+        pairs = [
+            (a, b)
+            for a, b in permutations(visible.nodes, 2)
+            if a not in visible.parents[b] + visible.children[b] or rng.random() < 0.1
+        ]
+        if not pairs:
             continue
-        rng.shuffle(visible)
-        a, b, *rest = visible
+        a, b = max(rng.choices(pairs, k=4), key=lambda pair: len(graph.ancestors(pair)))
+        rest = [node for node in visible.nodes if node not in (a, b)]
         including = some(rng, rest, 0.1)
         excluding = some(rng, rest, 0.1) - including
         candidates = (one | including for one in brute.subsets({*rest} - excluding))

@@ -1,0 +1,22 @@
+"""dagitty's `selected` mark: the data hold only units at one value of the marked variables."""
+
+from markovcat.errors import MarkovError
+from markovcat.graphs.graph import MixedGraph
+from markovcat.graphs.separation import open_path
+from markovcat.names import Names, as_names
+
+
+def check_selection(graph: MixedGraph, outputs: Names, given: Names = ()) -> None:
+    """Refuse the term `P(outputs | given)` unless selected data give it as the population would."""
+    selected = graph.marks.get("selected")
+    if not selected:
+        return
+    outputs, given = as_names(outputs), as_names(given)
+    path = open_path(graph, outputs, selected, {*given, *graph.inputs})
+    if path is not None:
+        term = ", ".join(outputs) + (f" | {', '.join(given)}" if given else "")
+        cause = f"through {path}" if path.arrows else "directly"
+        raise MarkovError(
+            f"{path[-1]!r} is marked selected, and selection distorts P({term}) {cause}. Remove "
+            f"the mark if the data cover the whole population."
+        )
