@@ -1,0 +1,221 @@
+"""The Bayesian Interchange Format, as bnlearn, JavaBayes, aGrUM and pgmpy write it."""
+
+import re
+from collections.abc import Iterator
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from markovcat.causal.model import CausalModel
+from markovcat.errors import MarkovError
+from markovcat.formats.network import Network, error_on, numbers, tables_of, wrong_count
+from markovcat.graphs.statements import line_at
+from markovcat.names import listing, state_key, unknown
+
+# Punctuation inside quotes moves to surrogate code points, which decoded text never has. After
+# that no pattern needs to know about quotes.
+_MASK = {ord(character): 0xD800 + ord(character) for character in " \t,;|(){}[]"}
+_UNMASK = {masked: plain for plain, masked in _MASK.items()}
+_QUOTE_OR_COMMENT = re.compile(r'"([^"\r\n]*)"|//[^\r\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+
+_PROPERTIES = r"(?:\s*property\b[^;\r\n]*;?)*+"
+_BLOCK = re.compile(
+    rf"""\s*+(?:
+        variable\s(?P<name>[^{{}};]*+)\{{ {_PROPERTIES}
+            \s*type\s+discrete\s*\[\s*(?P<count>\d{{1,9}})\s*\]\s*\{{(?P<states>[^{{}};]*+)\}}\s*+;?
+            {_PROPERTIES} \s*\}}
+      | probability\s*\((?P<family>[^(){{}}]*+)\)\s*\{{ {_PROPERTIES} (?P<rows>[^}}]*+)\}}
+      | network\b[^{{}};]*+\{{ (?:\s*property\b[^;\r\n]*;|[^{{}}])*+ \}}
+    );?""",
+    re.VERBOSE,
+)
+_ROW = re.compile(r"\s*+(?:\(([^)]*)\)|(table|default)\b)([^;]*);?|\s*+property\b[^;\r\n]*;?")
+_FORMS = {
+    "variable": "expected variable NAME { type discrete [ 2 ] { a, b }; }",
+    "probability": "expected probability ( NAME | PARENTS ) { ... }, with its closing brace",
+    "network": "expected network NAME { }",
+}
+
+
+def _masked(match: re.Match[str]) -> str:
+    if match[1] is not None:
+        return f" {match[1].translate(_MASK)} "
+    return " " + "".join(re.findall(r"[\r\n]", match[0]))
+
+
+def _plain(word: str) -> str:
+    word = word.strip()
+    return word if word.isascii() else word.translate(_UNMASK)
+
+
+def _words(text: str) -> list[str]:
+    """A list with commas or, in the oldest dialect, without."""
+    return list(map(_plain, text.split("," if "," in text else None)))
+
+
+class _Reader:
+    def __init__(self, text: str) -> None:
+        if '"' in text or "//" in text or "/*" in text:
+            text = _QUOTE_OR_COMMENT.sub(_masked, text)
+        self.text = text
+        self.network = Network()
+        self.positions: dict[str, dict[str, int]] = {}
+        self.at = 0  # the place that an error is about
+
+    def line_of(self, place: int) -> int:
+        """The line of the first thing at or after `place`."""
+        return line_at(self.text, len(self.text) - len(self.text[place:].lstrip()))
+
+    def read_blocks(self) -> None:
+        families = []
+        while block := _BLOCK.match(self.text, self.at):
+            if block["family"] is not None:
+                families.append(block)
+            elif block["name"] is not None:
+                self._variable(_plain(block["name"]), int(block["count"]), block["states"])
+            self.at = block.end()
+        if rest := self.text[self.at :].split(maxsplit=1):
+            expected = "expected a network, variable or probability block"
+            raise MarkovError(
+                f"{_FORMS.get(rest[0], f'{expected}, but found {_plain(rest[0])[:30]!r}')}."
+            )
+        for block in families:
+            self.at = block.start()
+            name, parents = self._family(block["family"])
+            self.network.tables[name] = self._table(name, parents, *block.span("rows"))
+
+    def _variable(self, name: str, count: int, listed: str) -> None:
+        states = [_plain(listed)] if count == 1 and "," not in listed else _words(listed)
+        if len(states) != count:
+            raise MarkovError(
+                f"{name!r} is declared with {count} states but lists {len(states)}. Correct one."
+            )
+        self.network.variable(name, states, self.at)
+        self.positions[name] = dict(zip(states, range(count)))
+
+    def _family(self, header: str) -> tuple[str, list[str]]:
+        child, bar, parents = header.partition("|")
+        known = self.network.states
+        if not bar and _plain(child) not in known:
+            child, *others = _words(child) or [""]
+            return child, others
+        return _plain(child), [_plain(parents)] if _plain(parents) in known else _words(parents)
+
+    def _entries(self, start: int, end: int) -> Iterator[tuple[str | None, list[float]]]:
+        """Each row's label, or None after `table` and "" after `default`, with its numbers."""
+        self.at = start
+        while entry := _ROW.match(self.text, self.at, end):
+            label, keyword, values = entry.groups()
+            if values is not None:
+                yield "" if keyword == "default" else label, numbers(values)
+            self.at = entry.end()
+        if rest := self.text[self.at : end].split(maxsplit=1):
+            raise MarkovError(
+                f"expected a row, 'table' or 'default', but found {_plain(rest[0])[:30]!r}. Is a "
+                f"'}}' missing before it?"
+            )
+
+    def _table(self, name: str, parents: list[str], start: int, end: int) -> Any:
+        header = self.at
+        shape = self.network.family(name, parents, header)
+        size, width = prod(shape), shape[-1]
+        positions = [self.positions[parent] for parent in parents]
+        rows: dict[int, list[float]] = {}
+        default = flat = None
+        for label, values in self._entries(start, end):
+            if flat is not None:
+                raise MarkovError(f"{name!r} has a full table already. Remove it or this entry.")
+            if label:
+                row = self._row(label, parents, positions)
+                if len(values) != width:
+                    raise MarkovError(
+                        f"this row has {len(values)} values, but {name!r} has {width} states. "
+                        f"Give one value for each, with '.' as the decimal mark."
+                    )
+                if rows.setdefault(row, values) is not values:
+                    raise MarkovError(f"{name!r} has this row twice. Remove one.")
+            elif default is not None or (rows and (label is None or len(values) != width)):
+                raise MarkovError(f"{name!r} has rows or a default already. Remove this entry.")
+            elif len(values) == size:  # some files put a whole table after `default`
+                flat = values
+            elif label is not None and len(values) == width:
+                default = values
+            else:
+                raise wrong_count(name, len(values), shape)
+        self.at = header
+        if flat is not None:  # here the child varies slowest
+            return np.array(flat).reshape(width, -1).T.reshape(shape)
+        if len(rows) == size // width:
+            return np.array([rows[row] for row in range(len(rows))]).reshape(shape)
+        if default is None:
+            combinations = enumerate(product(*positions))
+            missing = next(states for row, states in combinations if row not in rows)
+            raise MarkovError(
+                f"the table of {name!r} has {len(rows)} of {size // width} rows, and none for "
+                f"({', '.join(missing)}). List every row or give a default. Noisy-max tables, "
+                f"which list only some rows, must be expanded first."
+            )
+        table = np.tile(default, (size // width, 1))
+        for row, values in rows.items():
+            table[row] = values
+        return table.reshape(shape)
+
+    @staticmethod
+    def _row(label: str, parents: list[str], positions: list[dict[str, int]]) -> int:
+        """The number of the row that a label names."""
+        states = label.split("," if "," in label or len(parents) == 1 else None)
+        if len(states) != len(parents):
+            raise MarkovError(
+                f"this row names {len(states)} states, but the parents are {listing(parents)}. "
+                f"Name one state of each."
+            )
+        row = 0
+        for state, position, parent in zip(states, positions, parents):
+            found = position.get(state.strip())
+            if found is None:
+                found = position.get(_plain(state))
+            if found is None:
+                keys = list(map(state_key, position))
+                if state_key(_plain(state)) not in keys:
+                    raise unknown("state", _plain(state), position, f"of {parent!r}")
+                found = keys.index(state_key(_plain(state)))
+            row = row * len(position) + found
+        return row
+
+
+def parse_bif(text: str) -> CausalModel:
+    """Read a network. Rows go by their labels, and blocks may come in any order."""
+    reader = _Reader(text)
+    try:
+        reader.read_blocks()
+    except MarkovError as error:
+        raise error_on(reader.line_of(reader.at), error) from None
+    return reader.network.model(reader.line_of)
+
+
+def _written(word: str) -> str:
+    if not word or re.search(r'["\r\n]', word):
+        raise MarkovError(f"BIF cannot hold the name or state {word!r}. Rename it, or use .xmlbif.")
+    return word if re.fullmatch(r"[\w.-]+", word) else f'"{word}"'
+
+
+def to_bif(model: CausalModel) -> str:
+    """A network with labelled rows, whose numbers read back exactly."""
+    labels, tables = tables_of(model, "BIF")
+    states = {name: list(map(_written, words)) for name, words in labels.items()}
+    lines = ["network unknown {", "}"]
+    for name, words in states.items():
+        kind = f"  type discrete [ {len(words)} ] {{ {', '.join(words)} }};"
+        lines += [f"variable {_written(name)} {{", kind, "}"]
+    for name, table in tables.items():
+        parents = model.parents(name)
+        given = f" | {', '.join(map(_written, parents))}" if parents else ""
+        lines.append(f"probability ( {_written(name)}{given} ) {{")
+        rows = table.reshape(-1, table.shape[-1]).tolist()
+        for label, row in zip(product(*map(states.__getitem__, parents)), rows):
+            start = f"({', '.join(label)})" if parents else "table"
+            lines.append(f"  {start} {', '.join(map(repr, row))};")
+        lines.append("}")
+    return "\n".join(lines) + "\n"
