@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
+from copy import copy
+from functools import cached_property
+from typing import Any, Generic, Self, TypeVar
 
 from markovcat.errors import MarkovError
 from markovcat.syntax import to_box, to_wiring
@@ -31,9 +34,27 @@ class Backend(ABC, Generic[K]):
             box = to_box(kernel)
             self.kernels[box] = self.load(box, value)
 
+    @classmethod
+    def inferring(
+        cls, spaces: Mapping[str, Any], kernels: Mapping[Box, Any], **options: Any
+    ) -> Self:
+        """The backend for `kernels`. One that can tell missing spaces from them overrides this."""
+        return cls(spaces, kernels, **options)
+
     @abstractmethod
     def load(self, box: Box, value: Any) -> K:
         """Check what the user gave for `box`, and return it as a kernel."""
+
+    def check_definitions(self) -> None:
+        """Refuse a value that was given for a conditional and is no version of it."""
+
+    def extended(self, kernels: Mapping[Any, Any]) -> Self:
+        """A copy that has values for more boxes, or other values for some."""
+        backend, boxes = copy(self), map(to_box, kernels)
+        loaded = {box: self.load(box, value) for box, value in zip(boxes, kernels.values())}
+        backend.kernels = self.kernels | loaded
+        backend.check_definitions()
+        return backend
 
     def identity(self, types: Types) -> K:
         """The identity on `types`."""
@@ -76,15 +97,19 @@ class Backend(ABC, Generic[K]):
         return kernel
 
     def interpret(self, wiring: Wiring) -> K:
-        """The kernel of a wiring. Each definition that it needs is interpreted once."""
+        """The kernel of a wiring."""
+        return self.contract(wiring, self.kernels_of(wiring))
+
+    def kernels_of(self, wiring: Wiring) -> list[K]:
+        """The kernel of each occurrence. Each definition that is needed is interpreted once."""
+        with suppress(KeyError):
+            return [self.kernels[node.box] for node in wiring.nodes]
         known: dict[Box, K] = {}
         pending = [node.box for node in wiring.nodes if node.box not in self.kernels]
 
-        def contracted(diagram: Wiring) -> K:
+        def looked_up(diagram: Wiring) -> list[K]:
             boxes = [node.box for node in diagram.nodes]
-            return self.contract(
-                diagram, [(known if b in known else self.kernels)[b] for b in boxes]
-            )
+            return [(known if box in known else self.kernels)[box] for box in boxes]
 
         while pending:
             box = pending.pop()
@@ -103,9 +128,9 @@ class Backend(ABC, Generic[K]):
             if missing:
                 pending += [box, *missing]
             else:
-                joint = contracted(box.source)
+                joint = self.contract(box.source, looked_up(box.source))
                 known[box] = self.condition(joint, box) if box.given else joint
-        return contracted(wiring)
+        return looked_up(wiring)
 
     def __call__(self, diagram: object) -> Any:
         """Interpret a diagram."""
@@ -122,6 +147,34 @@ class Backend(ABC, Generic[K]):
         """
         raise MarkovError(f"{type(self).__name__} cannot answer queries. Call it on a diagram.")
 
+    def prepare(
+        self, wiring: Wiring, inputs: Sequence[int], given: int, evidence: Sequence[int]
+    ) -> Callable[[Sequence[Any]], Any]:
+        """`posterior` as a function of the values at the positions `inputs`, then `evidence`.
+
+        A backend overrides this to plan once for many values.
+        """
+        return lambda values: self.posterior(
+            wiring, dict(zip(inputs, values)), given, dict(zip(evidence, values[len(inputs) :]))
+        )
+
+    def marginals(self, wiring: Wiring, inputs: Mapping[int, Any], evidence: Sequence[Any]) -> Any:
+        """A `posterior` for each output on its own, given the values of the last outputs."""
+        cut = len(wiring.cod) - len(evidence)
+        conditions, values = range(cut, len(wiring.cod)), dict(enumerate(evidence))
+        return [
+            self.posterior(wiring.keep([position, *conditions]), inputs, len(values), values)
+            for position in range(cut)
+        ]
+
     def sample(self, wiring: Wiring, n: int, inputs: Sequence[Any], seed: Any) -> list[Any]:
         """An array of `n` draws for each output, with a value given for each input."""
         raise MarkovError(f"{type(self).__name__} cannot be sampled. Use another backend.")
+
+    @cached_property
+    def prepared(self) -> dict[Hashable, Any]:
+        """Room for the plans of recent queries. It is no part of a pickle."""
+        return {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "prepared"}

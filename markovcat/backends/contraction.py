@@ -1,0 +1,202 @@
+"""Sums of products of arrays, in a planned order.
+
+As in `einsum`, a wire is one character and the scope of an array is a string. Any character will
+do, because each step is spelt with letters of its own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Iterable, Sequence
+from math import prod
+from string import ascii_letters
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from markovcat.backends.ordering import Sizes, elimination_order
+from markovcat.backends.spaces import Array
+from markovcat.errors import TooLargeError
+
+MAX_CELLS = 1 << 28  # 2 GiB of floats
+SMALL = 1 << 10  # up to this many cells, one `einsum` beats products in pairs
+MAX_OPERANDS = 12
+
+Multiply: TypeAlias = Callable[..., Array]
+Step: TypeAlias = tuple[Sequence[int], str, int]  # operands, formula, number of terms
+
+
+def symbol(wire: int) -> str:
+    """The character of a wire. It is never the comma or the arrow of a formula."""
+    return chr(wire + 65)
+
+
+def check_size(cells: int, what: str, limit: int = MAX_CELLS) -> None:
+    """Refuse an array before it is allocated."""
+    if cells > limit:
+        digits = cells.bit_length() * 0.30103
+        size = (
+            f"{cells:,} cells ({cells * 8 / 2**30:,.1f} GiB)"
+            if digits < 25
+            else f"about 10^{digits:.0f} cells"
+        )
+        raise TooLargeError(
+            f"{what} would have {size}, which is too large for memory: the limit is {limit:,} "
+            f"cells. Ask for fewer variables at once, or give values to more of them."
+        )
+
+
+def formula(scopes: Iterable[str], result: str, wires: str) -> str:
+    """The `einsum` formula for some scopes, whose distinct wires are `wires`."""
+    letters = str.maketrans(wires, ascii_letters[: len(wires)])
+    return f"{','.join(scopes)}->{result}".translate(letters)
+
+
+class Plan:
+    """Steps that multiply arrays with the given scopes and sum out every wire outside `keep`.
+
+    Each step fills the next slot, after those of the arrays. The last has the scope `keep`.
+
+    >>> plan = Plan(["a", "ab", "bc"], "c", {"a": 100, "b": 100, "c": 100})
+    >>> plan.steps
+    [([0, 1], 'a,ab->b', 10000), ([2, 3], 'ab,a->b', 10000)]
+    """
+
+    def __init__(self, scopes: Sequence[str], keep: str, sizes: Sizes) -> None:
+        self.scopes = list(scopes)
+        self.steps: list[Step] = []
+        self.sizes = sizes
+        self.largest = 1
+        wires = set("".join(scopes))
+        last = list(range(len(scopes)))
+        if len(wires) > 10 or prod(map(sizes.__getitem__, wires)) * len(scopes) > SMALL:
+            last = self._eliminate(elimination_order(scopes, keep, sizes))
+        if len(last) != 1 or self.scopes[last[0]] != keep or not self.steps:
+            self._combine(last, set("".join([self.scopes[i] for i in last])), keep)
+
+    def _eliminate(self, order: list[str]) -> list[int]:
+        """Bucket elimination. Returns the slots that are left."""
+        scopes, end = self.scopes, len(order)
+        rank = dict.fromkeys("".join(scopes), end)
+        rank.update(zip(order, range(end)))
+        first = rank.__getitem__
+        buckets: list[list[int]] = [[] for _ in range(end + 1)]
+        for slot, scope in enumerate(scopes):
+            buckets[min(map(first, scope)) if scope else end].append(slot)
+        for wire, bucket in zip(order, buckets):
+            wires = set("".join([scopes[slot] for slot in bucket]))
+            result = "".join(sorted(wires)).replace(wire, "")
+            self._combine(bucket, wires, result)
+            buckets[min(map(first, result)) if result else end].append(len(scopes) - 1)
+        return buckets[end]
+
+    def _combine(self, slots: list[int], wires: set[str], result: str) -> None:
+        scopes, size = self.scopes, self.sizes.__getitem__
+        terms = prod(map(size, wires))
+        most = MAX_OPERANDS if terms <= SMALL else 2
+        if len(slots) > most:
+            slots = sorted(slots, key=lambda slot: prod(map(size, scopes[slot])), reverse=True)
+            while len(slots) > most:
+                group = slots[-most:]
+                union = set("".join([scopes[slot] for slot in group]))
+                self._combine(group, union, "".join(sorted(union)))
+                slots[-most:] = [len(scopes) - 1]
+        if terms > SMALL:
+            self.largest = max(self.largest, prod(map(size, result)))
+        spelt = "".join(sorted(wires))
+        text = formula([scopes[i] for i in slots], result, spelt) if len(spelt) <= 52 else ""
+        self.steps.append((slots, text, terms))
+        scopes.append(result)
+
+    @property
+    def cost(self) -> int:
+        """The number of terms in all the steps."""
+        return sum(step[2] for step in self.steps)
+
+    def run(self, arrays: Iterable[Array], step: Multiply | None = None) -> Array:
+        """The sum of products of `arrays`. `step` replaces `multiply`, for another arithmetic."""
+        check_size(self.largest, "An intermediate table")
+        step = step or multiply
+        slots: list[Any] = list(arrays)
+        for operands, text, terms in self.steps:
+            slots.append(step(text, terms, *[slots[slot] for slot in operands]))
+            for slot in operands:
+                slots[slot] = None
+        return np.asarray(slots[-1])
+
+    def surroundings(
+        self, arrays: Sequence[Array], wanted: Container[int], step: Multiply | None = None
+    ) -> tuple[Array, dict[int, tuple[str, Array]]]:
+        """The total, and for each wanted array the product of the others, summed to its wires.
+
+        This is reverse-mode differentiation of a plan that keeps no wire, so all the answers
+        together cost about three runs. Each comes with its scope.
+        """
+        scopes, step = self.scopes, step or multiply
+        held = sum(prod(map(self.sizes.__getitem__, scope)) for scope in scopes[len(arrays) :])
+        check_size(held, "The intermediate tables")
+        slots = list(arrays)
+        needed = [slot in wanted for slot in range(len(slots))]
+        for operands, text, terms in self.steps:
+            slots.append(step(text, terms, *[slots[slot] for slot in operands]))
+            needed.append(any(needed[slot] for slot in operands))
+        total = np.asarray(slots[-1])
+        around = {len(slots) - 1: ("", np.ones((), total.dtype))}
+        for made, (operands, _, terms) in reversed(list(enumerate(self.steps, len(arrays)))):
+            if not needed[made]:
+                continue
+            outer_scope, outer = around.pop(made)
+            for slot in operands:
+                if needed[slot]:
+                    others = [other for other in operands if other != slot]
+                    reads = [outer_scope, *[scopes[other] for other in others]]
+                    wires = dict.fromkeys("".join(reads))
+                    scope = "".join([wire for wire in dict.fromkeys(scopes[slot]) if wire in wires])
+                    text = formula(reads, scope, "".join(wires))
+                    around[slot] = scope, step(text, terms, outer, *[slots[i] for i in others])
+        return total, around
+
+
+def multiply(text: str, terms: int, *arrays: Array) -> Array:
+    """One step. A large product of two arrays goes to the matrix multiplication of BLAS."""
+    if terms <= 4 * SMALL or len(arrays) != 2:
+        return np.einsum(text, *arrays)  # type: ignore[no-any-return]
+    reads, result = text.split("->")
+    left, right = reads.split(",")
+    first, second = arrays
+    summed = [wire for wire in left if wire in right and wire not in result]
+    shared = [wire for wire in result if wire in left and wire in right]
+    rows = [wire for wire in left if wire in result and wire not in right]
+    columns = [wire for wire in right if wire in result and wire not in left]
+    size = dict(zip(left + right, first.shape + second.shape)).__getitem__
+    batch, height, depth, width = (prod(map(size, g)) for g in (shared, rows, summed, columns))
+    if not summed or height * depth * width < 32:
+        return np.einsum(text, first, second)  # type: ignore[no-any-return]
+    first = np.einsum(f"{left}->{''.join(shared + rows + list(dict.fromkeys(summed)))}", first)
+    second = np.einsum(
+        f"{right}->{''.join(shared + list(dict.fromkeys(summed)) + columns)}", second
+    )
+    product = first.reshape(batch, height, -1) @ second.reshape(batch, -1, width)
+    wires = shared + rows + columns
+    return product.reshape(list(map(size, wires))).transpose(list(map(wires.index, result)))
+
+
+def aligned(array: Array, scope: str, wires: str) -> Array:
+    """`array` with an axis for each of `wires`, of length 1 for those outside its scope."""
+    present = "".join([wire for wire in wires if wire in scope])
+    if present != scope:
+        array = np.einsum(formula([scope], present, present), array)
+    return np.asarray(array)[(*[slice(None) if wire in scope else None for wire in wires], ...)]
+
+
+def spread(array: Array, scope: str, ports: Sequence[str], sizes: Sizes, zero: Any) -> Array:
+    """`array` with an axis for each port: diagonal on copies, constant outside its scope.
+
+    A port that is the empty string has one state.
+    """
+    spelt = "".join(ports)
+    if spelt != scope:
+        wires = "".join(dict.fromkeys(spelt))
+        full = np.full([sizes[wire] for wire in spelt], zero, array.dtype)
+        np.einsum(formula([spelt], wires, wires), full)[...] = aligned(array, scope, wires)
+        array = full
+    return array.reshape([sizes[port] if port else 1 for port in ports])

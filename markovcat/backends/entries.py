@@ -1,0 +1,110 @@
+"""Checks on the tables that users give. Each message names the box, and the row if there is one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fractions import Fraction
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from markovcat.backends.spaces import Array, Space, assignment
+from markovcat.errors import MarkovError
+from markovcat.names import listing
+from markovcat.wiring.core import Box
+from markovcat.wiring.printing import box_name
+
+ROUNDING = 1.000001e-3  # a row this close to 1 is always taken for rounded
+COARSE_ROUNDING = 0.025  # one further off never is
+
+
+class Layout(NamedTuple):
+    """A box with the space of each of its inputs, then of each of its outputs."""
+
+    box: Box
+    spaces: Sequence[Space]
+
+    def error(self, fault: str, row: Any = None) -> MarkovError:
+        """The error for the table, or for the row with this number."""
+        where, inputs = "", self.spaces[: len(self.box.dom)]
+        if row is not None and inputs:
+            places = np.unravel_index(row, [space.size for space in inputs])
+            where = f" at {assignment(self.box.input_labels, inputs, map(int, places))}"
+        name = self.box.name or box_name(self.box)
+        return MarkovError(f"The table of {name!r}{where} {fault}")
+
+    def rows(self, value: Any, dtype: Any = None) -> Array:
+        """A table as a matrix with a row for each value of the inputs, if it has the right shape."""
+        shape = tuple([space.size for space in self.spaces])
+        try:
+            array = np.asarray(getattr(value, "array", value), dtype)
+            found = f"has the shape {array.shape}"
+        except ValueError:
+            array, found = None, "has rows of different lengths"
+        if array is None or array.shape != shape:
+            raise self.error(
+                f"{found}, but needs the shape {shape}: an axis for each input, then for each "
+                f"output ({listing(self.box.dom + self.box.cod)})."
+            )
+        return array.reshape(-1, prod(shape[len(self.box.dom) :]))
+
+    def table(self, rows: Array) -> Array:
+        """Checked rows as a table that cannot be changed."""
+        if self.box.deterministic:
+            for row in np.flatnonzero(np.count_nonzero(rows, axis=1) > 1):
+                raise self.error(
+                    "allows several outputs, but the box is deterministic. Give each row one "
+                    "possible output, or drop deterministic=True.",
+                    row,
+                )
+        rows.flags.writeable = False
+        return rows.reshape([space.size for space in self.spaces])
+
+
+def fraction(entry: Any, layout: Layout) -> Fraction:
+    """The number that was meant: a float is the decimal that it prints as."""
+    if isinstance(entry, Fraction):
+        return entry
+    text = str(int(entry) if isinstance(entry, bool | np.bool_) else entry)
+    try:
+        if len(text.lower().partition("e")[2].lstrip("+-")) < 6:  # or the power takes hours
+            return Fraction(text)
+    except (ValueError, ZeroDivisionError):
+        pass
+    raise layout.error(
+        f"has the entry {text!r}, which is no probability. Give numbers, Fractions or text such "
+        f"as '1/3'."
+    )
+
+
+def probabilities(value: Any, layout: Layout, exact: bool) -> Array:
+    """A stochastic table. Rows that were rounded are normalised, and wrong ones are refused."""
+    rows = layout.rows(value)
+    if exact or rows.dtype.kind not in "biuf":
+        rows = np.array([fraction(entry, layout) for entry in rows.flat]).reshape(rows.shape)
+    if not exact:
+        rows = rows.astype(float, copy=False)
+    if not rows.min() >= 0:
+        row, column = np.argwhere(~(rows >= 0))[0]
+        entry = "NaN" if rows[row, column] != rows[row, column] else rows[row, column]
+        raise layout.error(
+            f"has the entry {entry}. A probability is a number that is not negative.", row
+        )
+    totals = rows @ np.ones(rows.shape[1], rows.dtype)
+    errors = abs(totals - 1)
+    if errors.max() > ROUNDING:
+        for row in np.flatnonzero(errors > ROUNDING):
+            if errors[row] > COARSE_ROUNDING or not _rounded(rows[row].astype(float)):
+                raise layout.error(
+                    f"sums to {float(totals[row]):.6g}, not 1. Make each row a distribution over "
+                    f"the outputs, which are the last axes.",
+                    row,
+                )
+    return layout.table(rows / totals[:, None])
+
+
+def _rounded(row: Array) -> bool:
+    """Whether rounding a distribution to two or more decimals can give this row."""
+    places = next((p for p in range(2, 7) if np.allclose(row, row.round(p), 0, 1e-7)), 7)
+    return bool(abs(row.sum() - 1) < (np.count_nonzero(row) - 0.01) * 0.5 * 10.0**-places)

@@ -1,0 +1,119 @@
+"""The order in which to sum out wires. A wire is one character, and a scope a string of them."""
+
+from collections.abc import Container, Iterable, Mapping
+from heapq import heapify, heappop, heappush
+from math import prod
+from random import Random
+from typing import TypeAlias
+
+Sizes: TypeAlias = Mapping[str, int]
+Neighbours: TypeAlias = dict[str, set[str]]
+
+# One attempt at weighted minimum fill takes, for each wire, as long as this many multiplications.
+SEARCH_COST = 20_000
+MAX_ATTEMPTS = 12
+
+
+def elimination_order(scopes: Iterable[str], keep: Container[str], sizes: Sizes) -> list[str]:
+    """A good order for the wires outside `keep`, searched for as long as the search may pay."""
+    scopes = list(scopes)
+    cost, order = _minimum_weight(_neighbours(scopes), keep, sizes)
+    for attempt in range(MAX_ATTEMPTS):
+        if cost <= SEARCH_COST * len(order) * (1 + 2 * attempt):
+            break
+        found = _minimum_fill(_neighbours(scopes), keep, sizes, attempt, cost)
+        cost, order = found or (cost, order)
+    return order
+
+
+def _neighbours(scopes: Iterable[str]) -> Neighbours:
+    """For each wire, itself and the wires with which it shares a scope."""
+    near: Neighbours = {}
+    for scope in scopes:
+        for wire in scope:
+            if wire in near:
+                near[wire].update(scope)
+            else:
+                near[wire] = set(scope)
+    return near
+
+
+def _minimum_weight(near: Neighbours, keep: Container[str], sizes: Sizes) -> tuple[int, list[str]]:
+    """Always take the wire whose table is smallest."""
+    size = sizes.__getitem__
+    weights = {wire: prod(map(size, near[wire])) for wire in near if wire not in keep}
+    heap = list(zip(weights.values(), weights))
+    heapify(heap)
+    cost, order = 0, []
+    while weights:
+        weight, wire = heappop(heap)
+        if weights.get(wire) != weight:
+            continue
+        del weights[wire]
+        cost += weight
+        order.append(wire)
+        clique, states = near[wire], sizes[wire]
+        for other in clique:
+            if other in weights:
+                around = near[other]
+                weight = weights[other] // states
+                around.remove(wire)
+                for new in clique - around:
+                    if new != wire:
+                        around.add(new)
+                        weight *= sizes[new]
+                weights[other] = weight
+                heappush(heap, (weight, other))
+    return cost, order
+
+
+def _minimum_fill(
+    near: Neighbours, keep: Container[str], sizes: Sizes, attempt: int, bound: int
+) -> tuple[int, list[str]] | None:
+    """Always take the wire that joins the lightest pairs of strangers; give up at `bound`.
+
+    Attempts after the first perturb the scores, with a fixed seed.
+    """
+    size, random = sizes.__getitem__, Random(attempt)
+    bias = {wire: 1 + random.random() * bool(attempt) for wire in sorted(near) if wire not in keep}
+
+    def strangers(wire: str, among: set[str]) -> int:
+        return sum(map(size, among - near[wire]))
+
+    def entry(wire: str) -> tuple[float, int, str]:
+        return fill[wire] * bias[wire], len(near[wire]), wire
+
+    fill = {
+        wire: sum([sizes[other] * strangers(other, around) for other in around]) // 2
+        for wire, around in near.items()
+    }
+    heap = sorted(map(entry, bias))
+    cost, order = 0, []
+    while bias:
+        best = heappop(heap)
+        wire = best[2]
+        if wire not in bias or best != entry(wire):
+            continue
+        del bias[wire]
+        order.append(wire)
+        clique = near[wire]
+        cost += prod(map(size, clique))
+        if cost >= bound:
+            return None
+        changed = set(clique)
+        for first in clique:
+            for second in clique - near[first]:
+                common = near[first] & near[second]
+                for other in common:
+                    fill[other] -= sizes[first] * sizes[second]
+                changed |= common
+                fill[first] += sizes[second] * strangers(second, near[first])
+                fill[second] += sizes[first] * strangers(first, near[second])
+                near[first].add(second)
+                near[second].add(first)
+        for other in clique - {wire}:
+            fill[other] -= sizes[wire] * strangers(wire, near[other])
+            near[other].remove(wire)
+        for other in changed & bias.keys():
+            heappush(heap, entry(other))
+    return cost, order

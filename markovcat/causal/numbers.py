@@ -1,0 +1,193 @@
+"""Numbers from a model's mechanisms: queries and samples, in whichever backend it has."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from markovcat.backends.finite import Finite
+from markovcat.backends.protocol import Backend
+from markovcat.errors import MarkovError, TooLargeError
+from markovcat.names import as_names, listing
+from markovcat.wiring.core import Box
+
+if TYPE_CHECKING:
+    from markovcat.causal.model import CausalModel, Values
+
+MAX_PREPARED = 64
+MAX_DRAWS = 1 << 30
+
+
+def backend_for(
+    model: CausalModel,
+    kernels: Mapping[str, Any],
+    spaces: Mapping[str, Any] | None = None,
+    backend: type[Backend[Any]] | None = None,
+    **options: Any,
+) -> Backend[Any]:
+    """A backend that gives each variable's mechanism its value in `kernels`."""
+    if model.bidirected:
+        first, second = model.bidirected[0]
+        raise MarkovError(
+            f"The edge {first} <-> {second} stands for a confounder that has no name, so it cannot "
+            f"be given a mechanism. Declare it as a latent node: U [latent]; U -> {first}; "
+            f"U -> {second}."
+        )
+    if not isinstance(kernels, Mapping):
+        raise MarkovError("Give the mechanisms as a dictionary from variables to their kernels.")
+    boxes = mechanism_boxes(model)
+    for name in model.graph.known(list(kernels)):
+        if name not in boxes:
+            raise MarkovError(f"{name!r} is an input, so it has no mechanism. Leave it out.")
+    if missing := [name for name in boxes if name not in kernels]:
+        raise MarkovError(f"No mechanism is given for {listing(missing)}. Give one for each.")
+    values = {box: kernels[name] for name, box in boxes.items()}
+    spaces = dict(spaces or {})
+    model.graph.known(list(spaces))
+    chosen: Any = backend or _suggested(list(kernels.values()))
+    return chosen.inferring(spaces, values, **options)  # type: ignore[no-any-return]
+
+
+def mechanism_boxes(model: CausalModel) -> dict[str, Box]:
+    """The box that makes each variable when nothing intervenes on it."""
+    boxes = (part.kernel for part in model.mechanisms.values())
+    return {box.name: box for box in boxes if isinstance(box, Box) and box.kind == "mechanism"}
+
+
+def _suggested(values: Sequence[Any]) -> type[Backend[Any]]:
+    if all(isinstance(value, np.ndarray | list | tuple) for value in values):
+        return Finite
+    if any(callable(value) or hasattr(value, "rvs") or hasattr(value, "icdf") for value in values):
+        from markovcat.backends.sampler import Sampler
+
+        return Sampler
+    from markovcat.backends.gaussian import Gaussian
+    from markovcat.backends.normal import Normal
+
+    return Gaussian if any(isinstance(value, Normal) for value in values) else Finite
+
+
+def _backend(model: CausalModel) -> Backend[Any]:
+    if model.backend is None:
+        raise MarkovError(
+            "This model is a graph without mechanisms. Read a file that has tables, attach some "
+            "with with_mechanisms, or use identify and estimate the effect from data."
+        )
+    return model.backend
+
+
+def _assigned(values: Values | None) -> tuple[tuple[str, ...], Mapping[str, Any]]:
+    """The names in an argument, and the values that it gives them. None leaves a name free."""
+    if isinstance(values, Mapping):
+        return tuple(values), {name: value for name, value in values.items() if value is not None}
+    return as_names(values), {}
+
+
+def _valued(values: Mapping[str, Any] | None, argument: str) -> Mapping[str, Any]:
+    names, known = _assigned(values)
+    for name in names:
+        if name not in known:
+            raise MarkovError(f"{name!r} needs a value here. Write {argument}={{{name!r}: ...}}.")
+    return known
+
+
+def _ports(
+    model: CausalModel, outcome: Sequence[str], do: Sequence[str], given: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    """Check the names of a query. Returns the inputs of its kernel, and its conditions."""
+    roles: dict[str, str] = {}
+    for role, names in (("an outcome", outcome), ("intervened on", do), ("given", given)):
+        for name in model.visible(names, role, inputs=role != "an outcome"):
+            if roles.setdefault(name, role) != role:
+                raise MarkovError(f"{name!r} is both {roles[name]} and {role}. Choose one.")
+    inputs = [*do, *[name for name in given if name in model.inputs]]
+    inputs += [name for name in model.inputs if name not in roles]
+    return inputs, [name for name in given if name not in model.inputs]
+
+
+def _outcome(outcome: Any) -> tuple[str, ...]:
+    names = as_names(outcome)
+    if not names:
+        raise MarkovError("The query has no outcome. Name at least one variable.")
+    return names
+
+
+def query(model: CausalModel, outcome: Any, do: Values = (), given: Values = ()) -> Any:
+    """`P(outcome | given ‖ do)`. Its inputs are the names without a value, in that order."""
+    backend = _backend(model)
+    (do_names, settings), (given_names, evidence) = _assigned(do), _assigned(given)
+    values = {**settings, **evidence}
+    key = (id(model.mechanisms), _outcome(outcome), do_names, given_names, tuple(values))
+    plans = backend.prepared
+    plan = plans.get(key)
+    if plan is None:
+        if len(plans) >= MAX_PREPARED:
+            plans.clear()
+        # The entry holds the mechanisms, so that no other model can come to have their id.
+        plan = plans[key] = (*_prepare(model, *key[1:]), model.mechanisms)
+    return plan[0]([values[name] for name in plan[1]])
+
+
+def _prepare(
+    model: CausalModel,
+    outcome: Sequence[str],
+    do: Sequence[str],
+    given: Sequence[str],
+    valued: Sequence[str],
+) -> tuple[Callable[[Sequence[Any]], Any], list[str]]:
+    """The query as a function of some values, and whose values they are."""
+    inputs, conditions = _ports(model, outcome, do, given)
+    fixed = set(valued)
+    answer = _backend(model).prepare(
+        model.kernel([*outcome, *conditions], inputs),
+        [position for position, name in enumerate(inputs) if name in fixed],
+        len(conditions),
+        [position for position, name in enumerate(conditions) if name in fixed],
+    )
+    return answer, [name for name in inputs + conditions if name in fixed]
+
+
+def marginals(
+    model: CausalModel, do: Mapping[str, Any] | None = None, given: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """The distribution of each observed variable that is neither set nor given."""
+    settings, evidence = _valued(do, "do"), _valued(given, "given")
+    inputs, conditions = _ports(model, (), list(settings), list(evidence))
+    values = {**settings, **evidence}
+    outcomes = [name for name in model.observed if name not in values]
+    results = _backend(model).marginals(
+        model.kernel(outcomes + conditions, inputs),
+        {position: values[name] for position, name in enumerate(inputs) if name in values},
+        [values[name] for name in conditions],
+    )
+    return dict(zip(outcomes, results))
+
+
+def _all_set(inputs: Sequence[str], values: Mapping[str, Any]) -> list[Any]:
+    if unset := [name for name in inputs if name not in values]:
+        raise MarkovError(
+            f"The input {unset[0]!r} has no law, so it needs a value. Write "
+            f"do={{{unset[0]!r}: ...}}."
+        )
+    return [values[name] for name in inputs]
+
+
+def sample(
+    model: CausalModel, n: int, do: Mapping[str, Any] | None = None, seed: Any = None
+) -> dict[str, Any]:
+    """A column of `n` draws for each input and each observed variable."""
+    backend, settings = _backend(model), _valued(do, "do")
+    inputs, _ = _ports(model, (), list(settings), ())
+    if not isinstance(n, Integral) or n < 0:
+        raise MarkovError(f"Cannot draw {n!r} rows. Give a whole number that is not negative.")
+    names = [*model.inputs, *model.observed]
+    if int(n) * len(model.graph.nodes) > MAX_DRAWS:
+        raise TooLargeError(
+            f"{n:,} rows of {len(model.graph.nodes):,} variables are more than the limit of "
+            f"{MAX_DRAWS:,} values. Draw several smaller samples."
+        )
+    columns = backend.sample(model.kernel(names, inputs), n, _all_set(inputs, settings), seed)
+    return dict(zip(names, columns))
