@@ -8,6 +8,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import reduce
 from math import floor, inf, lcm, log2, prod
 from typing import Any, TypeAlias
 
@@ -104,6 +105,12 @@ class Arithmetic(ABC):
     def tighten(self, lower: Array, upper: Array) -> Pair:
         """Use the fact that each row sums to 1."""
         return self.maximum(lower, 1 - others(upper)), self.minimum(upper, 1 - others(lower))
+
+    def meet(self, lowers: Array, uppers: Array, lower: Array, upper: Array) -> Pair:
+        """What a stack of bounds has in common. Rows with nothing come from `lower` and `upper`."""
+        least, most = reduce(self.maximum, lowers), reduce(self.minimum, uppers)
+        apart = self.exceeds(least, most).any(axis=1, keepdims=True)
+        return np.where(apart, lower, least), np.where(apart, upper, self.maximum(least, most))
 
     def condition(self, lower: Array, upper: Array) -> Pair:
         """Normalise each row. One that may have no mass is anywhere between 0 and 1."""

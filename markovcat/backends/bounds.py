@@ -154,6 +154,25 @@ def conditional(
     return Bounds(least.reshape(shape), most.reshape(shape), origin, empty)
 
 
+def intersection(arithmetic: Arithmetic, first: Bounds, second: Bounds, inputs: int) -> Bounds:
+    """What two bounds on one kernel leave of it.
+
+    Rows that do not meet, as those from a sample need not, are taken from `first` unless only
+    `second` determines them.
+    """
+    shape = first.lower.shape
+    sides = arithmetic.unify(first.lower, second.lower, first.upper, second.upper)
+    matrix = np.stack(sides).reshape(2, 2, prod(shape[:inputs]), -1)
+    lower, upper = matrix
+    determined = (lower == upper).all(axis=2, keepdims=True)
+    fallback = np.where(determined[1] & ~determined[0], matrix[:, 1], matrix[:, 0])
+    least, most = arithmetic.tighten(*arithmetic.meet(lower, upper, *fallback))
+    axes = "".join([symbol(axis) for axis, size in enumerate(shape) if size > 1])
+    sizes = {symbol(axis): size for axis, size in enumerate(shape)}
+    origin = Origin(axes, [Factor(axes, first), Factor(axes, second)], sizes)
+    return Bounds(least.reshape(shape), most.reshape(shape), origin)
+
+
 def empty_cells(bounds: Bounds, entries: Array) -> list[dict[str, Any]]:
     """The events of probability zero on which some entries of a kernel rest."""
     cells: dict[tuple[tuple[str, int], ...], dict[str, Any]] = {}
@@ -165,10 +184,8 @@ def empty_cells(bounds: Bounds, entries: Array) -> list[dict[str, Any]]:
             labels, spaces, rows, context = kernel.empty
             for places in np.argwhere(rows & blamed.reshape(*rows.shape, -1).any(axis=-1)).tolist():
                 states = [space.states[place] for space, place in zip(spaces, places)]
-                names, values = (
-                    zip(*context, *zip(labels, states)) if context or labels else ((), ())
-                )
-                cell = dict(zip(distinct(names), values))
+                pairs = [*context, *zip(labels, states)]
+                cell = dict(zip(distinct([name for name, _ in pairs]), [s for _, s in pairs]))
                 cells.setdefault(tuple(sorted(zip(labels, places))), cell)
         if kernel.origin and blamed.any():
             for source, reached in _reached(kernel.origin, blamed):

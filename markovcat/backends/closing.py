@@ -5,7 +5,6 @@ is enough.
 """
 
 from collections.abc import Sequence
-from functools import reduce
 from math import prod
 
 import numpy as np
@@ -57,10 +56,7 @@ def close(
         for side in (lower, upper)
     )
     if intersect and hopeless.any():
-        highest, lowest = reduce(arithmetic.maximum, lower), reduce(arithmetic.minimum, upper)
-        # Intervals that do not meet show a law that does not fit the graph.
-        meet = hopeless & ~arithmetic.exceeds(highest, lowest).any(axis=1, keepdims=True)
-        least = np.where(meet, highest, least)
-        most = np.where(meet, arithmetic.maximum(highest, lowest), most)
+        common = arithmetic.meet(lower, upper, least, most)
+        least, most = np.where(hopeless, common, (least, most))
     least, most = (side.reshape(shape[1] + shape[2]) for side in arithmetic.tighten(least, most))
     return Factor(inputs + outputs, Bounds(least, most, Origin(inputs + outputs, [reader], sizes)))

@@ -35,7 +35,7 @@ class Layout(NamedTuple):
         return MarkovError(f"The table of {name!r}{where} {fault}")
 
     def rows(self, value: Any, dtype: Any = None) -> Array:
-        """A table as a matrix with a row for each value of the inputs, if it has the right shape."""
+        """A table of the right shape as a matrix, with a row for each value of the inputs."""
         shape = tuple([space.size for space in self.spaces])
         try:
             array = np.asarray(getattr(value, "array", value), dtype)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from markovcat.backends.arithmetic import Arithmetic
-from markovcat.backends.bounds import Bounds, distinct, empty_cells
+from markovcat.backends.bounds import Bounds, distinct, empty_cells, intersection
 from markovcat.backends.spaces import Array, Space, assignment
 from markovcat.errors import MarkovError, PositivityError, TooLargeError
 from markovcat.files import PathLike
@@ -86,6 +86,18 @@ class Table:
             self.arithmetic,
         )
 
+    def intersect(self, other: Table) -> Table:
+        """The tighter bounds, where both tables bound the same kernel."""
+        if self._shape() != other._shape():
+            raise MarkovError("Only tables with the same inputs, outputs and states intersect.")
+        if self.determined:
+            return self
+        kernel = intersection(self.arithmetic, self.kernel, other.kernel, len(self.inputs))
+        return Table(self.inputs, self.outputs, self.spaces, kernel, self.arithmetic)
+
+    def _shape(self) -> tuple[int, list[list[str]]]:
+        return len(self.inputs), [list(map(state_key, space.states)) for space in self.spaces]
+
     def _axis(self, port: object) -> int:
         if port in self.axes:
             return self.axes.index(port)
@@ -109,7 +121,7 @@ class Table:
         return tuple(space.index(states[axis]) for axis, space in enumerate(self.spaces))
 
     def __getitem__(self, key: Any) -> Any:
-        """One entry, by a mapping from axes or output positions to states, or by states in order."""
+        """One entry, by states in order or by a mapping from axes or output positions."""
         place = self._place(key)
         if self.kernel.lower[place] != self.kernel.upper[place]:
             raise PositivityError(
@@ -239,10 +251,8 @@ class Table:
         """Equal states and bounds, floats up to rounding. Labels are ignored, as for diagrams."""
         if not isinstance(other, Table):
             return NotImplemented
-        keys = [[list(map(state_key, s.states)) for s in table.spaces] for table in (self, other)]
         return (
-            len(self.inputs) == len(other.inputs)
-            and keys[0] == keys[1]
+            self._shape() == other._shape()
             and self.arithmetic.same(self.lower, other.lower)
             and self.arithmetic.same(self.upper, other.upper)
         )

@@ -10,6 +10,7 @@ import numpy as np
 
 from markovcat.backends.finite import Finite
 from markovcat.backends.protocol import Backend
+from markovcat.backends.tabular import Tabular
 from markovcat.errors import MarkovError, TooLargeError
 from markovcat.names import as_names, listing
 from markovcat.wiring.core import Box
@@ -48,6 +49,11 @@ def backend_for(
     spaces = dict(spaces or {})
     model.graph.known(list(spaces))
     chosen: Any = backend or _suggested(list(kernels.values()))
+    if chosen.__name__ == "Sampler":
+        return chosen(values, **options)  # type: ignore[no-any-return]
+    if chosen.__name__ == "Gaussian":
+        dims = {name: len(getattr(value, "mean", [0])) for name, value in kernels.items()}
+        spaces = dict.fromkeys(model.inputs, 1) | dims | spaces
     return chosen.inferring(spaces, values, **options)  # type: ignore[no-any-return]
 
 
@@ -77,6 +83,22 @@ def _backend(model: CausalModel) -> Backend[Any]:
             "with with_mechanisms, or use identify and estimate the effect from data."
         )
     return model.backend
+
+
+def states(model: CausalModel, name: str) -> tuple[Any, ...]:
+    """The states of a variable, in the order of its axes."""
+    backend = _backend(model)
+    if not isinstance(backend, Tabular):
+        raise MarkovError(f"{type(backend).__name__} mechanisms have no list of states.")
+    return backend.states(model.graph.known([name])[0])
+
+
+def mechanism(model: CausalModel, name: str) -> Any:
+    """The kernel of a variable given its parents: a `Table`, a `Normal` or a simulation."""
+    boxes = mechanism_boxes(model)
+    if model.graph.known([name])[0] not in boxes:
+        raise MarkovError(f"{name!r} is an input, so it has no mechanism.")
+    return _backend(model)(boxes[name])
 
 
 def _assigned(values: Values | None) -> tuple[tuple[str, ...], Mapping[str, Any]]:
