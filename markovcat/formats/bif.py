@@ -123,6 +123,7 @@ class _Reader:
         size, width = prod(shape), shape[-1]
         positions = [self.positions[parent] for parent in parents]
         rows: dict[int, list[float]] = {}
+        places = self.network.row_places[name] = {}
         default = flat = None
         for label, values in self._entries(start, end):
             if flat is not None:
@@ -136,10 +137,12 @@ class _Reader:
                     )
                 if rows.setdefault(row, values) is not values:
                     raise MarkovError(f"{name!r} has this row twice. Remove one.")
+                places[row] = self.at
             elif default is not None or (rows and (label is None or len(values) != width)):
                 raise MarkovError(f"{name!r} has rows or a default already. Remove this entry.")
             elif len(values) == size:  # some files put a whole table after `default`
                 flat = values
+                places.update(dict.fromkeys(range(size // width), self.at))
             elif label is not None and len(values) == width:
                 default = values
             else:

@@ -38,6 +38,7 @@ class Network:
     """Collects the variables and tables of a discrete network, and checks that they fit.
 
     `places` says where the file declares each variable and, once it has one, its table.
+    `row_places` does so for rows that stand on their own.
     """
 
     def __init__(self) -> None:
@@ -45,6 +46,7 @@ class Network:
         self.parents: dict[str, Sequence[str]] = {}
         self.tables: dict[str, Any] = {}
         self.places: dict[str, int] = {}
+        self.row_places: dict[str, dict[int, int]] = {}
         self._cells = 0
 
     def variable(self, name: str, states: Sequence[str], place: int) -> None:
@@ -87,16 +89,23 @@ class Network:
         try:
             return bare.with_mechanisms(self.tables, self.states)
         except MarkovError:
-            from markovcat.backends.finite import Finite
-
-            # The backend is the one judge of tables. Ask it again, table by table, for the line.
-            for name, table in self.tables.items():
-                states = {other: self.states[other] for other in (*self.parents[name], name)}
-                try:
-                    Finite(states, {bare.mechanisms[name].kernel: table})
-                except MarkovError as error:
-                    raise error_on(line_of(self.places[name]), error) from None
+            for name in self.tables:
+                self._check_again(name, bare.mechanisms[name].kernel, line_of)
             raise
+
+    def _check_again(self, name: str, box: Any, line_of: Callable[[int], int]) -> None:
+        """The backend is the one judge of tables. Repeat its check with errors that have a line."""
+        from markovcat.backends.entries import Layout, probabilities
+        from markovcat.backends.spaces import Space
+
+        row_places, place = self.row_places.get(name, {}), self.places[name]
+
+        class InFile(Layout):
+            def error(self, fault: str, row: Any = None) -> MarkovError:
+                return error_on(line_of(row_places.get(row, place)), super().error(fault, row))
+
+        spaces = [Space(other, self.states[other]) for other in (*self.parents[name], name)]
+        probabilities(self.tables[name], InFile(box, spaces), exact=False)
 
 
 def graph_of(nodes: Iterable[str], parents: Mapping[str, Sequence[str]]) -> MixedGraph:

@@ -1,8 +1,12 @@
 """dagitty's `selected` mark: the data hold only units at one value of the marked variables."""
 
+from collections.abc import Iterator
+
 from markovcat.errors import MarkovError
 from markovcat.graphs.graph import MixedGraph
+from markovcat.graphs.independences import implied_independences
 from markovcat.graphs.separation import open_path
+from markovcat.graphs.separators import Cuts
 from markovcat.names import Names, as_names
 
 
@@ -20,3 +24,18 @@ def check_selection(graph: MixedGraph, outputs: Names, given: Names = ()) -> Non
             f"{path[-1]!r} is marked selected, and selection distorts P({term}) {cause}. Remove "
             f"the mark if the data cover the whole population."
         )
+
+
+def independences_in_data(graph: MixedGraph) -> Iterator[tuple[str, str, tuple[str, ...]]]:
+    """The implied independences `(a, b, given)` that hold among the selected units.
+
+    The selected variables are constant there, so they are conditions that are never listed.
+    """
+    selected = set(graph.marks.get("selected", ()))
+    for a, b, given in implied_independences(graph):
+        if not selected:
+            yield a, b, given
+        elif selected.isdisjoint((a, b)):
+            separator = next(Cuts(graph, [a], [b], selected).minimal(), None)
+            if separator is not None:
+                yield a, b, graph.sorted(separator - selected)

@@ -13,7 +13,7 @@ from markovcat.graphs.adjustment import (
 from markovcat.graphs.dagitty import parse_dagitty
 from markovcat.graphs.frontdoor import frontdoor_sets
 from markovcat.graphs.optimal import optimal_adjustment_set
-from markovcat.graphs.selection import check_selection
+from markovcat.graphs.selection import check_selection, independences_in_data
 from tests.graphs import brute
 from tests.graphs.linear import LinearModel, optimal_by_trial
 
@@ -146,3 +146,10 @@ def test_selection_is_refused_only_where_it_distorts():
     check_selection(graph, "Y", "X")
     with pytest.raises(MarkovError, match=r"'S' is marked selected.*P\(Y\) through Y <- X -> S"):
         check_selection(graph, "Y")
+
+
+def test_selection_removes_and_changes_independences():
+    graph = parse_dagitty("S [selected]; A -> S <- B -> C")
+    assert list(independences_in_data(graph)) == [("C", "A", ("B",))]
+    graph = parse_dagitty("S [selected]; A -> S <- B <- C")
+    assert list(independences_in_data(graph)) == [("C", "A", ("B",))]

@@ -1,0 +1,37 @@
+"""The `markovcat` command. Each subcommand is the function `run` of the module with its name."""
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from io import TextIOWrapper
+
+from markovcat.cli.arguments import in_flags, parser
+from markovcat.errors import MarkovError, ProofError
+
+ANSWERED, UNCHECKED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 0, 1, 2, 130, 141
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. A failure prints nothing but one message."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has Σ
+    command = None
+    try:
+        options = parser().parse_args(arguments)
+        command = options.command
+        answer = import_module(f"markovcat.cli.{command}").run(options)
+        print(json.dumps(answer.data) if options.json else "\n".join(answer.lines), flush=True)
+    except MarkovError as error:
+        print(f"markovcat: {in_flags(str(error))}", file=sys.stderr)
+        return UNCHECKED if command == "check" and isinstance(error, ProofError) else BAD_INPUT
+    except MemoryError:
+        print("markovcat: The job ran out of memory. Ask for fewer variables.", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit complains
+        return PIPE_CLOSED
+    return ANSWERED

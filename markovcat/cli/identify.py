@@ -1,0 +1,112 @@
+"""`markovcat identify`: the formula, its assumptions and its value."""
+
+from argparse import Namespace
+from typing import Any
+
+from markovcat.causal.effect import Effect
+from markovcat.cli.answer import Answer, add_result
+from markovcat.cli.arguments import flag, in_flags
+from markovcat.cli.inputs import check_outputs, estimation_options, is_certificate, model_of
+from markovcat.cli.progress import working
+from markovcat.cli.question import Question, parse_assignment, parse_names, question_for
+from markovcat.errors import MarkovError
+from markovcat.graphs.graph import MixedGraph
+
+# Each law at hand, as the variables that were set, with the file of its data.
+Laws = dict[tuple[str, ...], str | None]
+
+
+def run(options: Namespace) -> Answer:
+    check_outputs(options)
+    model = model_of(options)
+    question, laws = question_for(model.graph, options.question), _laws(model.graph, options)
+    data = {law: path for law, path in laws.items() if path is not None}
+    _refuse_idle_flags(options, bool(data))
+    with working("Identifying"):
+        experiments = None if list(laws) == [()] else list(laws)
+        parts = question.outcome, question.do, question.given
+        outcome, do, given = map(list, parts)
+        effect = model.identify(outcome, do, given, experiments)
+        answer = _verdict(effect)
+    result = None
+    if effect and data:
+        answer.lines.append("")
+        result = _estimate(answer, effect, data if experiments else data[()], question, options)
+    elif effect and model.backend is not None and not options.no_table:
+        answer.lines.append("")
+        with working("Evaluating"):
+            result = effect.evaluate(model)
+            add_result(answer, result, question.values, options.json)
+    for path in options.out:
+        with working(f"Writing {path}"):
+            if not is_certificate(path):
+                effect.draw(path, result=result)
+            elif effect.proof is not None:
+                effect.proof.save(path)
+            else:
+                answer.not_written(path, "the effect is not identifiable, so it has no proof")
+                continue
+        answer.lines.append(f"Wrote {path}")
+    return answer
+
+
+def _laws(graph: MixedGraph, options: Namespace) -> Laws:
+    if options.no_observation and options.data:
+        raise MarkovError("--data is the observation that --no-observation denies. Drop one.")
+    laws: Laws = {} if options.no_observation else {(): options.data}
+    for text in options.experiment:
+        names, _, path = (text, "", "") if text in graph.parents else text.partition("=")
+        law = graph.sorted(parse_names(graph, [names]))
+        if law in laws:
+            raise MarkovError(f"--experiment {text} repeats a law that is at hand. Give it once.")
+        laws[law] = path or None
+    if not laws:
+        raise MarkovError("--no-observation leaves no law at hand. Add an --experiment.")
+    return laws
+
+
+def _refuse_idle_flags(options: Namespace, has_data: bool) -> None:
+    given = [*estimation_options(options)]
+    given += [name for name in ("interval", "difference") if getattr(options, name)]
+    if given and not has_data:
+        raise MarkovError(f"{flag(given[0])} is about data. Name the file with --data.")
+
+
+def _verdict(effect: Effect) -> Answer:
+    assumptions = list(map(str, effect.assumptions))
+    data = {"identifiable": effect.identifiable, "formula": effect.formula, "latex": effect.latex}
+    answer = Answer([str(effect)], data | {"assumptions": assumptions, "rows": []})
+    if effect:
+        answer.section("Assumptions:", assumptions)
+    else:
+        remedies = str(effect.remedies())
+        answer.lines.append(remedies)
+        answer.data |= {"hedge": str(effect.hedge), "remedies": remedies}
+    return answer
+
+
+def _estimate(
+    answer: Answer, effect: Effect, data: Any, question: Question, options: Namespace
+) -> Any:
+    settings = estimation_options(options)
+    if options.difference:
+        first, second = (_contrast(question, text) for text in options.difference)
+        difference = effect.difference(data, first, second, **settings)
+        answer.lines.append(str(difference))
+        answer.data["difference"] = difference.to_dict()
+        return None
+    result = effect.estimate(data, interval=options.interval, **settings)
+    add_result(answer, result, question.values, options.json)
+    answer.lines += map(in_flags, result.diagnostics.notes)
+    answer.data["diagnostics"] = result.diagnostics.to_dict()
+    return result
+
+
+def _contrast(question: Question, text: str) -> dict[str, str | None]:
+    """One side of a difference. Values in the question hold on both sides."""
+    side = parse_assignment(text)
+    if not side or None in side.values():
+        raise MarkovError(f"--difference needs values, but got {text!r}. Write it like X=1 X=0.")
+    for name in question.values.keys() & question.outcome:
+        raise MarkovError(f"--difference compares means of {name!r}. Leave out its value.")
+    return question.values | side

@@ -1,0 +1,50 @@
+"""The options that several commands share, turned into what the library takes."""
+
+import os
+from argparse import Namespace
+from typing import Any
+
+from markovcat.causal.model import CausalModel
+from markovcat.cli.arguments import DATA_OPTIONS, FIT_OPTIONS
+from markovcat.cli.progress import working
+from markovcat.cli.question import parse_assignment, parse_names
+from markovcat.errors import MarkovError
+from markovcat.formats.files import read
+
+
+def model_of(options: Namespace) -> CausalModel:
+    """The model, with the variables of `--hide` latent."""
+    with working("Reading the model"):
+        model = read(options.model)
+    return model.hide(parse_names(model.graph, options.hide)) if options.hide else model
+
+
+def estimation_options(options: Namespace) -> dict[str, Any]:
+    """The keyword arguments for the data flags that were given."""
+    given = {name: getattr(options, name, None) for name in DATA_OPTIONS | FIT_OPTIONS}
+    if given["states"]:
+        columns = (text.partition("=") for text in given["states"])
+        given["states"] = {name: list(parse_assignment(listed)) for name, _, listed in columns}
+        for name in (name for name, states in given["states"].items() if not states):
+            raise MarkovError(f"--states {name} lists no states. Write it like {name}=no,yes.")
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def is_certificate(path: str) -> bool:
+    return path.lower().endswith(".json")
+
+
+def check_outputs(options: Namespace) -> None:
+    """Refuse, before any work, a file of `--out` that has no known format or is the model."""
+    for path in options.out:
+        from markovcat.drawing.figure import SUFFIXES
+
+        if not path.lower().endswith(SUFFIXES) and not is_certificate(path):
+            raise MarkovError(
+                f"Cannot tell a format from the name {path!r}. End it in one of "
+                f"{', '.join(SUFFIXES)} for a picture, or in .json for a certificate."
+            )
+        if all(map(os.path.exists, (path, options.model))) and os.path.samefile(
+            path, options.model
+        ):
+            raise MarkovError(f"--out {path} would replace the model. Choose another name.")

@@ -1,0 +1,23 @@
+"""`markovcat query`: a probability from the model's mechanisms."""
+
+from argparse import Namespace
+
+from markovcat.cli.answer import Answer, add_result
+from markovcat.cli.inputs import model_of
+from markovcat.cli.progress import working
+from markovcat.cli.question import parse_question, valued
+from markovcat.errors import MarkovError
+
+
+def run(options: Namespace) -> Answer:
+    question, model = parse_question(options.question), model_of(options)
+    if model.backend is None:
+        raise MarkovError(
+            "The model is a graph without tables. Give a BIF, XMLBIF or Gaussian JSON file, or "
+            "use 'markovcat identify' with --data."
+        )
+    answer = Answer([str(question)])
+    with working("Computing"):
+        result = model.query(list(question.outcome), question.do, question.given)
+        add_result(answer, result, valued(question.outcome), options.json)
+    return answer

@@ -1,0 +1,49 @@
+"""`markovcat separated`: id-separation, with its proof or an open path."""
+
+from argparse import Namespace
+
+from markovcat.cli.answer import Answer
+from markovcat.cli.inputs import check_outputs, is_certificate, model_of
+from markovcat.cli.progress import working
+from markovcat.cli.question import parse_names
+from markovcat.names import listing
+
+
+def run(options: Namespace) -> Answer:
+    check_outputs(options)
+    model = model_of(options)
+    first, second, given = (
+        model.visible(parse_names(model.graph, texts), "part of a separation")
+        for texts in ([options.first], [options.second], options.given)
+    )
+
+    def marked(mark: str) -> tuple[str, ...]:
+        named = {*first, *second, *given, *model.latent}
+        return tuple(name for name in model.graph.marks.get(mark, ()) if name not in named)
+
+    selected = marked("selected")
+    given += selected
+    result = model.separated(first, second, given)
+    verb = f"{'is' if len(first) == 1 else 'are'}{'' if result else ' not'}"
+    conditions = f" given {', '.join(given)}" if given else ""
+    path = None if result else result.open_path
+    answer = Answer(
+        [f"{', '.join(first)} {verb} separated from {', '.join(second)}{conditions}."],
+        {"separated": bool(result), "given": given, "open_path": path and str(path)},
+    )
+    if path:
+        reach = "" if path[-1] in second else " (inputs count among the second set)"
+        answer.lines.append(f"Open path: {path}{reach}")
+    if selected:
+        answer.lines.append(f"Marked selected, and so given: {listing(selected)}.")
+    adjusted = marked("adjusted")
+    if adjusted and bool(model.separated(first, second, given + adjusted)) != bool(result):
+        answer.lines.append(f"Adding those marked adjusted, {listing(adjusted)}, reverses this.")
+    for out in options.out:
+        if result.proof is None:
+            answer.not_written(out, "there is no separation to prove")
+            continue
+        with working(f"Writing {out}"):
+            (result.proof.save if is_certificate(out) else result.proof.draw)(out)
+        answer.lines.append(f"Wrote {out}")
+    return answer
