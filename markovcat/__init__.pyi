@@ -15,6 +15,9 @@ from .errors import ProofError as ProofError
 from .errors import TooLargeError as TooLargeError
 from .formats.files import read as read
 from .formats.files import write as write
+from .formats.objects import to_networkx as to_networkx
+from .formats.objects import to_pgmpy as to_pgmpy
+from .formats.objects import to_pyagrum as to_pyagrum
 from .names import Math as Math
 from .proofs.equation import Equation as Equation
 from .proofs.equation import almost_surely as almost_surely

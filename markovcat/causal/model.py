@@ -10,17 +10,21 @@ from typing import TYPE_CHECKING, Any
 from markovcat.causal import mechanisms
 from markovcat.errors import MarkovError
 from markovcat.files import PathLike
+from markovcat.graphs import fixing
 from markovcat.graphs.graph import Edge, MixedGraph
 from markovcat.names import Names, as_names
-from markovcat.syntax import to_diagram
+from markovcat.syntax import to_diagram, to_wiring
 from markovcat.wiring.core import Wiring
 from markovcat.wiring.netlist import assemble
 
 if TYPE_CHECKING:
     from markovcat.backends.protocol import Backend
+    from markovcat.causal.constraints import VermaConstraint
     from markovcat.causal.effect import Effect
     from markovcat.causal.separation import Separation
     from markovcat.drawing import Figure
+    from markovcat.graphs.adjustment import AdjustmentCheck
+    from markovcat.proofs.proof import Proof
     from markovcat.syntax.diagram import Diagram
 
 Values = Names | Mapping[str, Any]
@@ -157,6 +161,18 @@ class CausalModel:
 
         return self.with_backend(backend_for(self, kernels, spaces, backend, **options))
 
+    def states(self, name: str) -> tuple[Any, ...]:
+        """The states of a finite variable."""
+        from markovcat.causal.numbers import states
+
+        return states(self, name)
+
+    def mechanism(self, name: str) -> Any:
+        """The `Table` or `Normal` of a variable given its parents."""
+        from markovcat.causal.numbers import mechanism
+
+        return mechanism(self, name)
+
     def query(self, outcome: Names, do: Values = (), given: Values = ()) -> Any:
         """`P(outcome | given ‖ do)` from the mechanisms. A name without a value becomes an axis."""
         from markovcat.causal.numbers import query
@@ -209,11 +225,138 @@ class CausalModel:
 
         return Effect(Question.read(self, outcome, do, given, experiments, policy))
 
-    def adjustment_sets(self, outcome: Names, do: Names) -> Iterator[frozenset[str]]:
+    def evaluate(self, diagram: Diagram, kernels: Mapping[Any, Any] | None = None) -> Any:
+        """The value of a diagram of observed boxes, such as one from `fix`, on this model's law."""
+        from markovcat.causal.observation import evaluate
+
+        return evaluate(self, to_wiring(diagram), kernels)
+
+    def rule(
+        self,
+        number: int,
+        outcome: Names,
+        variables: Names,
+        given: Names = (),
+        do: Names = (),
+        almost_surely: bool = False,
+    ) -> Proof:
+        """Prove one rule of Theorem 3.7 for `variables`, or refuse with the open path.
+
+        Rule 1 deletes their observation, rule 2 turns an action on them into an observation, and
+        rule 3 deletes the action. Both sides read `variables`, `given`, `do` and the inputs.
+        """
+        from markovcat.causal.calculus import rule
+
+        return rule(self, number, outcome, variables, given, do, almost_surely)
+
+    def back_door(self, outcome: Names, do: Names, covariates: Names) -> Effect:
+        """The effect by adjusting for exactly these covariates (Proposition 3.9)."""
+        from markovcat.causal.criteria import back_door
+
+        return back_door(self, outcome, do, covariates)
+
+    def front_door(self, outcome: Names, do: Names, mediators: Names) -> Effect:
+        """The effect by the front-door formula through exactly these mediators."""
+        from markovcat.causal.criteria import front_door
+
+        return front_door(self, outcome, do, mediators)
+
+    def fix(self, names: Names) -> Diagram:
+        """Definition 5.1 for each variable in turn, as a diagram of observed boxes."""
+        from markovcat.causal.criteria import fixed
+
+        return to_diagram(fixed(self, names).estimand)
+
+    def fixing_proof(self, names: Names) -> Proof:
+        """Proposition 5.2: intervening on these variables gives `fix(names)`."""
+        from markovcat.causal.criteria import fixed
+
+        return fixed(self, names).derivation
+
+    def districts(self) -> list[frozenset[str]]:
+        """The sets of observed variables that hidden common causes connect."""
+        return fixing.districts(self.graph.projection)
+
+    def is_fixable(self, name: str) -> bool:
+        """Whether no other variable is both in its district and among its descendants."""
+        (node,) = self.visible([name], "fixed", inputs=False)
+        return not fixing.obstacles(self.graph.projection, node, set(self.observed))
+
+    def is_reachable(self, names: Names) -> bool:
+        """Whether all other variables can be fixed in some order."""
+        return fixing.is_reachable(self.graph.projection, self.visible(names, "kept", inputs=False))
+
+    def is_intrinsic(self, names: Names) -> bool:
+        """Whether the set is reachable and is one district once the rest is fixed."""
+        return fixing.is_intrinsic(self.graph.projection, self.visible(names, "kept", inputs=False))
+
+    def intrinsic_sets(self) -> Iterator[frozenset[str]]:
+        """Every intrinsic set, lazily."""
+        return fixing.intrinsic_sets(self.graph.projection)
+
+    def independences(self) -> Iterator[Separation]:
+        """A basis of the conditional independences that the graph implies, each with a `.proof`."""
+        from markovcat.graphs.independences import implied_independences
+
+        return (self.separated(*sets) for sets in implied_independences(self.graph))
+
+    def verma_constraints(self) -> Iterator[VermaConstraint]:
+        """The further equalities that hold once variables are fixed, each with a `.proof`."""
+        from markovcat.causal.constraints import verma_constraints
+
+        return verma_constraints(self)
+
+    def test(self, data: Any, **options: Any) -> Any:
+        """Test the implied independences against data, corrected for multiplicity."""
+        from markovcat.causal.estimates import implication_tests
+
+        return implication_tests(self, data, **options)
+
+    def adjustment_sets(
+        self, outcome: Names, do: Names, including: Names = (), excluding: Names = ()
+    ) -> Iterator[frozenset[str]]:
         """Every minimal adjustment set, lazily. One empty set means that none is needed."""
         from markovcat.graphs.adjustment import minimal_adjustment_sets
 
-        return minimal_adjustment_sets(self.graph, self.graph.known(do), self.graph.known(outcome))
+        return minimal_adjustment_sets(self.graph, do, outcome, including, excluding)
+
+    def smallest_adjustment_set(
+        self, outcome: Names, do: Names, including: Names = (), excluding: Names = ()
+    ) -> frozenset[str] | None:
+        """An adjustment set with the fewest members, or None if there is none."""
+        from markovcat.graphs.adjustment import smallest_adjustment_set
+
+        return smallest_adjustment_set(self.graph, do, outcome, including, excluding)
+
+    def optimal_adjustment_set(self, outcome: Names, do: Names) -> frozenset[str] | None:
+        """The adjustment set of least asymptotic variance, or None if the graph settles none."""
+        from markovcat.graphs.optimal import optimal_adjustment_set
+
+        return optimal_adjustment_set(self.graph, do, outcome)
+
+    def check_adjustment(self, outcome: Names, do: Names, covariates: Names) -> AdjustmentCheck:
+        """Truthy if adjusting for `covariates` gives the effect, or falsy with a `.path`."""
+        from markovcat.graphs.adjustment import check_adjustment
+
+        return check_adjustment(self.graph, do, outcome, covariates)
+
+    def frontdoor_sets(self, outcome: Names, do: Names) -> Iterator[frozenset[str]]:
+        """Every minimal set that meets the front-door criterion, lazily."""
+        from markovcat.graphs.frontdoor import frontdoor_sets
+
+        return frontdoor_sets(self.graph, do, outcome)
+
+    def minimal_separators(
+        self, first: Names, second: Names, including: Names = (), excluding: Names = ()
+    ) -> Iterator[frozenset[str]]:
+        """Every minimal set that id-separates, lazily. One empty set means that none is needed."""
+        from markovcat.graphs.separators import minimal_separators
+
+        return minimal_separators(self.graph, first, second, including, excluding)
+
+    def minimal_separator(self, first: Names, second: Names) -> frozenset[str] | None:
+        """One minimal separator, or None if nothing separates the two."""
+        return next(self.minimal_separators(first, second), None)
 
     def draw(self, path: PathLike | None = None, graph: bool = False, **options: Any) -> Figure:
         """Draw the string diagram, or with `graph=True` the mixed graph."""

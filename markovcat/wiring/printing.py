@@ -40,7 +40,7 @@ class Notation:
         "δ",
         " ≪ ",
     )
-    any_state, continuous = "ν", "cts"
+    any_state, continuous, drawn_from, model = "ν", "cts", " ∼ π", "P*"
 
     def name(self, name: str) -> str:
         return f'"{name}"' if not name or any(mark in name for mark in ",|‖()[]{}") else name
@@ -54,8 +54,9 @@ class Notation:
     def sum(self, names: Sequence[str]) -> str:
         return f"Σ_{{{', '.join(names)}}}"
 
-    def ratio(self, numerator: str, denominator: str) -> str:
-        return f"([{numerator}] / [{denominator}])"
+    def ratio(self, numerator: str, denominator: str, alone: bool) -> str:
+        text = f"[{numerator}] / [{denominator}]"
+        return text if alone else f"({text})"
 
     def where(self, body: str, clauses: Sequence[str]) -> str:
         return f"{body}, where {'; '.join(clauses)}"
@@ -74,7 +75,8 @@ class Latex(Notation):
 
     bar, double_bar, times, tensor = r" \mid ", r" \,\|\, ", r"\, ", r" \otimes "
     do, delta, dominated = r"\mathrm{do}", r"\delta", r" \ll "
-    any_state, continuous = r"\nu", r"\mathrm{cts}"
+    any_state, continuous, drawn_from = r"\nu", r"\mathrm{cts}", r" \sim \pi"
+    model = "P^{*}"
 
     def name(self, name: str) -> str:
         if isinstance(name, Math):
@@ -92,7 +94,7 @@ class Latex(Notation):
     def sum(self, names: Sequence[str]) -> str:
         return self.subscript(r"\sum", ", ".join(names))
 
-    def ratio(self, numerator: str, denominator: str) -> str:
+    def ratio(self, numerator: str, denominator: str, alone: bool) -> str:
         return rf"\frac{{{numerator}}}{{{denominator}}}"
 
     def where(self, body: str, clauses: Sequence[str]) -> str:
@@ -113,6 +115,34 @@ def _plain(box: Box) -> Node | None:
     return node if distinct and inner and node.box.source is None else None
 
 
+def _sub_model(wiring: Wiring | None) -> bool:
+    """Whether a wiring is a marginal of a causal model in which its inputs are set."""
+    if wiring is None or min(wiring.outputs, default=-1) < len(wiring.dom):
+        return False
+    names = {node.box.name for node in wiring.nodes if node.box.kind == "mechanism"}
+    distinct = len(names) == len(wiring.nodes) and len(set(wiring.outputs)) == len(wiring.outputs)
+    return distinct and not any(
+        name in names for i, name in enumerate(wiring.dom) if i in wiring.read
+    )
+
+
+def _model_term(
+    wiring: Wiring,
+    outputs: Iterable[str],
+    given: Sequence[str],
+    inputs: Sequence[str],
+    notation: Notation,
+) -> str:
+    acts = ", ".join(name for wire, name in enumerate(inputs) if wire in wiring.read)
+    return notation.call(notation.model, outputs, given, [f"{notation.do}({acts})"] if acts else ())
+
+
+def _simple(box: Box) -> bool:
+    """Whether a box prints as one probability term."""
+    causal = box.kind == "conditional" and _sub_model(box.source)
+    return box.source is None or causal or _plain(box) is not None
+
+
 def _head(box: Box, notation: Notation) -> str:
     if box.kind == "mechanism":
         return notation.subscript("P", notation.name(box.name))
@@ -123,6 +153,8 @@ def _head(box: Box, notation: Notation) -> str:
 
 def _term(box: Box, outputs: Iterable[str], reads: Sequence[str], notation: Notation) -> str:
     """One probability term, for a generator or a plain conditional of one."""
+    if box.source and _sub_model(box.source):
+        return _model_term(box.source, outputs, reads[: box.given], reads[box.given :], notation)
     given: list[str] = []
     if node := _plain(box):
         given = list(reads[: box.given])
@@ -144,7 +176,7 @@ def box_name(
         return _head(box, notation)
     reads = [notation.name(name) for name in (box.input_labels if inputs is None else inputs)]
     writes = [notation.name(name) for name in (box.output_labels if outputs is None else outputs)]
-    if _plain(box):
+    if _simple(box):
         return _term(box, writes, reads, notation)
     head = notation.continuous if box.kind == "continuous" else "Q" if box.observed else "K"
     return notation.call(head, writes, reads[: box.given], reads[box.given :])
@@ -161,7 +193,7 @@ class _Printer:
     def __init__(self, wiring: Wiring, notation: Notation, times: str) -> None:
         self.notation, self.times = notation, times
         self.heads: dict[Box, str] = {}
-        nested = [box for box in definitions(wiring) if box.source and not _plain(box)]
+        nested = [box for box in definitions(wiring) if not _simple(box)]
         uses = Counter(node.box for node in wiring.nodes)
         inner = {node.box for box in nested if box.source for node in box.source.nodes}
         self.named = [box for box in nested if box in inner or uses[box] > 1]
@@ -178,16 +210,23 @@ class _Printer:
             clauses.append(f"{left} = {self.definition(box, writes, reads, taken, alone=True)}")
         return clauses
 
-    def factor(self, box: Box, writes: dict[int, str], reads: list[str], taken: set[str]) -> str:
+    def factor(
+        self,
+        box: Box,
+        writes: dict[int, str],
+        reads: list[str],
+        taken: set[str],
+        alone: bool = True,
+    ) -> str:
         show = self.notation.name
         outputs, inputs = map(show, writes.values()), list(map(show, reads))
         if box in self.heads:
             return self.notation.call(
                 self.heads[box], outputs, inputs[: box.given], inputs[box.given :]
             )
-        if box.source is None or _plain(box):
+        if _simple(box):
             return _term(box, outputs, inputs, self.notation)
-        return self.definition(box, writes, reads, taken, alone=False)
+        return self.definition(box, writes, reads, taken, alone)
 
     def definition(
         self, box: Box, writes: dict[int, str], reads: list[str], taken: set[str], alone: bool
@@ -200,7 +239,7 @@ class _Printer:
         if given:
             below = self.body(source.keep(conditions), inputs, given, set(taken))
             head = self.notation.continuous if box.kind == "continuous" else ""
-            return head + self.notation.ratio(body, below)
+            return head + self.notation.ratio(body, below, alone and not head)
         return body if alone else f"({body})"
 
     def body(
@@ -222,10 +261,11 @@ class _Printer:
         for wire in dict.fromkeys([*wiring.outputs, *bound]):
             if wire >= len(inputs):
                 written[wiring.writers[wire]].append(wire)
+        alone = len(wiring.nodes) == 1 and not factors
         for position in _reading_order(wiring):
             box, reads, start = wiring.nodes[position]
             writes = {wire - start: names[wire] for wire in written[position]}
-            text = self.factor(box, writes, [names[wire] for wire in reads], taken)
+            text = self.factor(box, writes, [names[wire] for wire in reads], taken, alone)
             factors.append(_Factor(text, [*written[position], *reads]))
         unsummed, pieces = set(bound), []
         for text, wires in factors:
@@ -299,5 +339,12 @@ def domination(q: Wiring, p: Wiring, notation: Notation = TEXT) -> str:
     inputs, outputs = port_names(q, p)
     kept = [i for i, wire in enumerate(q.outputs) if not wire == p.outputs[i] < len(q.dom)]
     ports = (inputs, [outputs[i] for i in kept])
-    sides = (formula(side.keep(kept), notation, ports, tensor=True) for side in (q, p))
-    return notation.dominated.join(sides)
+    return notation.dominated.join(_measure(side.keep(kept), notation, ports) for side in (q, p))
+
+
+def _measure(wiring: Wiring, notation: Notation, ports: tuple[list[str], list[str]]) -> str:
+    """A marginal of a causal model is written as such, and anything else in full."""
+    if not _sub_model(wiring):
+        return formula(wiring, notation, ports, tensor=True)
+    inputs, outputs = ([notation.name(name) for name in names] for names in ports)
+    return _model_term(wiring, outputs, (), inputs, notation)

@@ -1,0 +1,106 @@
+"""Verma constraints: what a graph implies about a law beyond conditional independence.
+
+Summing a childless variable out of a district's kernel may split the district. The last variable
+then stops depending on some others, although every formula for its kernel still mentions them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from markovcat.causal.derivation import Deriver
+from markovcat.causal.estimand import Estimands
+from markovcat.causal.exchange import Setting
+from markovcat.causal.plan import Factor, Product
+from markovcat.causal.planner import Planner
+from markovcat.causal.question import Question
+from markovcat.graphs.masks import bits, union
+from markovcat.graphs.separation import is_separated
+from markovcat.proofs import rules
+from markovcat.proofs.proof import Proof
+from markovcat.syntax import to_diagram
+from markovcat.wiring import printing
+from markovcat.wiring.netlist import Key
+
+if TYPE_CHECKING:
+    from markovcat.causal.model import CausalModel
+    from markovcat.syntax.diagram import Diagram
+
+
+class VermaConstraint:
+    """The observed kernel `diagram`, of `variable`, does not depend on its inputs `ignored`."""
+
+    def __init__(self, estimands: Estimands, plan: Product, ignored: int) -> None:
+        self._estimands, self._plan = estimands, plan
+        (self.variable,) = estimands.names(plan.outputs)
+        self.ignored = estimands.names(ignored)
+        self.wiring = estimands.wiring(plan, estimands.inputs(plan), (self.variable,))
+
+    @property
+    def diagram(self) -> Diagram:
+        return to_diagram(self.wiring)
+
+    @property
+    def formula(self) -> str:
+        return printing.formula(self.wiring)
+
+    @cached_property
+    def proof(self) -> Proof:
+        """The kernel is the same at two values of the ignored inputs, since both are the truth."""
+        inputs, outputs = self.wiring.dom, (self.variable,)
+        links = Deriver(self._estimands).kernel_links(self._plan, inputs, outputs)
+        identified = rules.chain(*(link for link, _ in links))
+        others: dict[Key, str] = {(name, "other"): name for name in self.ignored}
+        both = Setting({**Setting.of(inputs).inputs, **others}, {})
+        swapped = [(name, "other") if name in self.ignored else name for name in inputs]
+        steps = [
+            (rules.flip(both.plug(identified, inputs, outputs, outputs)), "it is a causal kernel"),
+            (both.plug(identified, swapped, outputs, outputs), "which ignores those inputs"),
+        ]
+        return Proof(steps, "A Verma constraint")
+
+    def __str__(self) -> str:
+        return f"{self.formula} does not depend on {', '.join(self.ignored)}"
+
+    def __repr__(self) -> str:
+        return f"<VermaConstraint {self}>"
+
+
+def verma_constraints(model: CausalModel) -> Iterator[VermaConstraint]:
+    question = Question(model, model.observed, ())
+    masks, planner, estimands = question.masks, Planner(question), Estimands(question)
+    whole, edges = planner.regime, masks.edges
+    for position in reversed(list(bits(masks.variables))):
+        last = 1 << position
+        pending = [whole.district(last, whole.live & 2 * last - 1)]
+        seen, reported = set(pending), dict[int, int]()
+        for district in pending:
+            for summed in bits(district ^ last):
+                if edges.children[summed] & district:
+                    continue
+                left = district ^ 1 << summed
+                smaller = whole.district(last, left)
+                if smaller not in seen:
+                    seen.add(smaller)
+                    pending.append(smaller)
+                blanket = (smaller | union(edges.parents, smaller)) ^ last
+                ignored = (left | union(edges.parents, district)) & ~blanket & ~last
+                if not ignored & ~reported.get(smaller, 0) or _ordinary(
+                    question, last, ignored, blanket
+                ):
+                    continue
+                reported[smaller] = reported.get(smaller, 0) | ignored
+                source = planner.whole(district, left)
+                factor = Factor(last, 0, blanket | left ^ last, smaller, source)
+                yield VermaConstraint(
+                    estimands, Product(masks.regime(last), last, (factor,)), ignored
+                )
+
+
+def _ordinary(question: Question, variable: int, ignored: int, blanket: int) -> bool:
+    """Whether the constraint is a conditional independence of the observed law itself."""
+    masks = question.masks
+    given = masks.names(blanket | masks.inputs & ~ignored)
+    return is_separated(question.model.graph, masks.names(variable), masks.names(ignored), given)

@@ -1,0 +1,244 @@
+"""The answer to a causal question: a formula, its proof, its conditions and its value."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import TYPE_CHECKING, Any, Literal
+
+from markovcat.causal.estimand import Estimands
+from markovcat.causal.plan import Product
+from markovcat.causal.planner import Planner
+from markovcat.causal.question import Question
+from markovcat.errors import MarkovError
+from markovcat.files import PathLike
+from markovcat.syntax import to_diagram
+from markovcat.wiring import printing
+from markovcat.wiring.assumptions import Assumption, Conditionals, Hypothesis
+from markovcat.wiring.core import Wiring, definitions
+
+if TYPE_CHECKING:
+    from markovcat.causal.hedge import Hedge, Remedies
+    from markovcat.causal.model import CausalModel
+    from markovcat.drawing import Figure
+    from markovcat.proofs.proof import Proof
+    from markovcat.syntax.diagram import Diagram
+
+Sense = Literal["pointwise", "almost sure", "continuous"]
+
+_SENSES: dict[Sense, str] = {
+    "pointwise": (
+        "the equality is pointwise, at each value where the positivity conditions hold; that suits "
+        "finite and linear Gaussian models, and for other continuous ones it is only almost sure"
+    ),
+    "almost sure": "the equality is almost sure, for any states ν that meet the conditions",
+    "continuous": (
+        "the equality is pointwise for the continuous version; with ν equivalent to the reference "
+        "measure, a model declared positive and continuous meets the conditions (Theorem 5.3)"
+    ),
+}
+MOST_STEPS = 12
+
+
+@dataclass(frozen=True, repr=False)
+class Equality(Assumption):
+    """In what sense an effect equals its formula."""
+
+    sense: Sense
+
+    @property
+    def wirings(self) -> tuple[Wiring, ...]:
+        return ()
+
+    def written(self, notation: printing.Notation) -> str:
+        return notation.words(_SENSES[self.sense])
+
+
+class Effect:
+    """Truthy if the effect is identifiable. Everything beyond that verdict is built on first use."""
+
+    def __init__(
+        self, question: Question, plan: Product | None = None, sense: Sense = "pointwise"
+    ) -> None:
+        self.question, self.sense = question, sense
+        self._planner, self._chosen = Planner(question), plan
+        self.identifiable = not self._planner.failing
+        if self.identifiable and question.model.graph.marks.get("selected"):
+            self._check_selection()
+
+    def _check_selection(self) -> None:
+        """Refuse a formula with a term that selection into the sample would change."""
+        from markovcat.graphs.selection import check_selection
+
+        for box in definitions(self.estimand):
+            if box.source and (law := box.source.nodes[0].box).kind == "law":
+                graph = self.question.model.graph.do(law.dom[: law.given])
+                check_selection(graph, box.cod, box.dom[: box.given])
+
+    def __bool__(self) -> bool:
+        return self.identifiable
+
+    @cached_property
+    def plan(self) -> Product:
+        if not self.identifiable:
+            raise MarkovError(
+                f"{self.query} is not identifiable: {self.hedge} See .counterexample() for two "
+                f"models that show it, and .remedies() for what would help."
+            )
+        return self._chosen or self._planner.plan()
+
+    @cached_property
+    def _estimands(self) -> Estimands:
+        return Estimands(self.question)
+
+    @cached_property
+    def estimand(self) -> Wiring:
+        """The wiring of observed boxes, from treatments, conditions and inputs to outcomes."""
+        return self._estimands.wiring(self.plan, self.question.inputs, self.question.outcome)
+
+    @property
+    def query(self) -> str:
+        """The question, such as `P(Y | do(X))`."""
+        return self.question.written(printing.TEXT)
+
+    @property
+    def diagram(self) -> Diagram | None:
+        return to_diagram(self.estimand) if self else None
+
+    @property
+    def formula(self) -> str | None:
+        return printing.formula(self.estimand) if self else None
+
+    @property
+    def latex(self) -> str | None:
+        return printing.formula(self.estimand, printing.LATEX) if self else None
+
+    @property
+    def proof(self) -> Proof | None:
+        """The derivation from the intervened model to `diagram`."""
+        return self.derivation if self else None
+
+    @cached_property
+    def derivation(self) -> Proof:
+        """`proof`, but an error where the effect is not identifiable."""
+        from markovcat import checker
+        from markovcat.causal.derivation import Deriver
+        from markovcat.causal.exchange import Setting
+        from markovcat.proofs import rules
+        from markovcat.proofs.proof import Proof
+
+        deriver = Deriver(self._estimands, almost_surely=self.sense != "pointwise")
+        links = deriver.links(self.plan)
+        links = [link for link in links if link[0].lhs != link[0].rhs] or links[:1]
+        links = links or [(checker.reflexivity(self.estimand), "the policies alone")]
+        if len(links) > MOST_STEPS:
+            # The links that need positivity come last.
+            last = next((i for i, link in enumerate(links) if _conditions(link[0].assumptions)), 0)
+            groups = groupby(enumerate(links), key=lambda item: item[0] >= last)
+            reasons = ("factorise over districts", "identify each factor (Theorem 5.3)")
+            links = [(rules.chain(*(t for _, (t, _) in g)), reasons[late]) for late, g in groups]
+        if self.sense == "continuous":
+            inputs, joint = self.question.inputs, rules.chain(*(link for link, _ in links))
+            states = Setting.of(inputs, inputs).wiring(inputs)
+            theorem = checker.continuity(joint, self._pointwise_lhs(), states)
+            links = [(theorem, "the continuous version is unique (Lemma 4.5)")]
+        return Proof(links, self.query)
+
+    def _pointwise_lhs(self) -> Wiring:
+        from markovcat.causal.exchange import queried
+
+        question = self.question
+        return queried(question.writers, question.outcome, question.conditions, question.inputs)
+
+    def almost_surely(self) -> Effect:
+        """The same effect, proved for almost every treatment: right for continuous variables."""
+        return Effect(self.question, self.plan, "almost sure")
+
+    def positive_and_continuous(self) -> Effect:
+        """The same effect, proved pointwise for a model that is declared positive and continuous."""
+        return Effect(self.question, self.plan, "continuous")
+
+    @property
+    def assumptions(self) -> tuple[Assumption, ...]:
+        """The positivity conditions of the proof, and last the sense in which it is an equality."""
+        if self.proof is None:
+            return ()
+        return (*_conditions(self.proof.theorem.assumptions), Equality(self.sense))
+
+    def discharge(self, model: CausalModel) -> Any:
+        """Report each assumption of the proof as holding, failing or undecidable in a model."""
+        from markovcat.causal.observation import observed_in
+        from markovcat.proofs.discharge import discharge
+
+        backend, substitute = observed_in(model, self.question.laws, {})
+        conditions = _conditions(self.derivation.theorem.assumptions)
+        return discharge([type(c)(*map(substitute, c.wirings)) for c in conditions], backend)
+
+    @cached_property
+    def hedge(self) -> Hedge | None:
+        """Why the effect is not identifiable."""
+        from markovcat.causal.hedge import find_hedge
+
+        return None if self else find_hedge(self.question, self._planner)
+
+    def counterexample(self) -> tuple[CausalModel, CausalModel]:
+        """Two models with exact positive tables, the same laws at hand and different effects."""
+        from markovcat.causal.counterexample import counterexample
+
+        if self:
+            raise MarkovError(f"{self.query} is identifiable, so it has no counterexample.")
+        return counterexample(self.question, self._planner)
+
+    def remedies(self) -> Remedies:
+        """The single experiments, and the latent variables if measured, that would identify it."""
+        from markovcat.causal.hedge import remedies
+
+        return remedies(self.question)
+
+    def evaluate(self, model: CausalModel, kernels: Mapping[Any, Any] | None = None) -> Any:
+        """The value from a model's observed laws alone. `kernels` gives those of the policies."""
+        from markovcat.causal.observation import evaluate
+
+        return evaluate(model, self.estimand, kernels)
+
+    def estimate(self, data: Any, weights: str | None = None, **options: Any) -> Any:
+        """The value with the observed boxes filled from data: a path, a frame, or one for each law."""
+        from markovcat.causal.estimates import estimate
+
+        return estimate(self.estimand, data, weights, **options)
+
+    def difference(
+        self, data: Any, first: Mapping[str, Any], second: Mapping[str, Any], **options: Any
+    ) -> Any:
+        """The outcome's mean at `first` less that at `second`, with a bootstrap interval."""
+        from markovcat.causal.estimates import difference
+
+        return difference(self.estimand, data, first, second, **options)
+
+    def draw(self, path: PathLike | None = None, result: Any = None, **options: Any) -> Figure:
+        """Draw the derivation or, if there is none, the graph with its hedge."""
+        if self.hedge is not None:
+            return self.hedge.draw(path, **options)
+        return self.derivation.draw(path, result=result, **options)
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        from markovcat import drawing
+
+        return drawing.notebook_bundle(self.draw)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Effect, (self.question, self._chosen, self.sense)
+
+    def __str__(self) -> str:
+        if self:
+            return f"{self.query} = {self.formula}"
+        return f"{self.query} is not identifiable: {self.hedge}"
+
+    def __repr__(self) -> str:
+        return f"<Effect {self}>"
+
+
+def _conditions(assumptions: Mapping[Assumption, None]) -> list[Assumption]:
+    return [item for item in assumptions if not isinstance(item, Hypothesis | Conditionals)]

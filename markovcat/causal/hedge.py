@@ -1,0 +1,125 @@
+"""Why an effect is not identifiable, and what would make it so."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from markovcat.causal.mechanisms import confounders
+from markovcat.causal.planner import Planner
+from markovcat.causal.question import NameTuple, Question
+from markovcat.files import PathLike
+from markovcat.graphs.graph import MixedGraph
+
+if TYPE_CHECKING:
+    from markovcat.drawing import Figure
+
+
+def _set(names: NameTuple) -> str:
+    return "{" + ", ".join(names) + "}"
+
+
+@dataclass(frozen=True)
+class Hedge:
+    """A `district` of the outcome's ancestors that fixing cannot reach.
+
+    `stops` has, for each experiment that leaves the district alone, the larger set at which fixing
+    stops. That set is connected by bidirected edges, consists of ancestors of the district, and
+    holds a variable that the question intervenes on.
+    """
+
+    district: NameTuple
+    stops: dict[NameTuple, NameTuple]
+    graph: MixedGraph = field(repr=False)
+
+    @property
+    def nodes(self) -> NameTuple:
+        return self.graph.sorted({*self.district}.union(*self.stops.values()))
+
+    def draw(self, path: PathLike | None = None, **options: Any) -> Figure:
+        """Draw the observable graph with the hedge highlighted."""
+        from markovcat import drawing
+
+        nodes, graph = set(self.nodes), self.graph
+        edges = [(a, "->", b) for a, b in graph.directed] + [
+            (a, "<->", b) for a, b in graph.bidirected
+        ]
+        inside = [edge for edge in edges if nodes.issuperset(edge[::2])]
+        figure = drawing.graph_figure(graph, self.nodes, inside, **options)
+        return figure if path is None else figure.save(path)
+
+    def __str__(self) -> str:
+        if not self.stops:
+            return (
+                f"every experiment at hand sets a variable of the district {_set(self.district)}."
+            )
+        stops = " and ".join(
+            _set(stop) + (f" under do({', '.join(law)})" if law else "")
+            for law, stop in self.stops.items()
+        )
+        return f"fixing towards the district {_set(self.district)} stops at the hedge {stops}."
+
+
+def find_hedge(question: Question, planner: Planner) -> Hedge:
+    district, names = planner.failing, question.masks.names
+    stops = {
+        question.experiments[law.number]: names(planner.descend(law.regime, district))
+        for law in planner.laws
+        if not district & law.inputs
+    }
+    return Hedge(names(district), stops, question.model.graph.projection)
+
+
+@dataclass(frozen=True)
+class Remedies:
+    """What would be enough, each by itself.
+
+    `experiments` are variables to randomise, `latent` the latent ones to measure, and `confounders`
+    the sets of variables whose unnamed common cause to measure.
+    """
+
+    experiments: NameTuple
+    latent: NameTuple
+    confounders: tuple[NameTuple, ...]
+
+    def __str__(self) -> str:
+        ways = [f"an experiment on {name}" for name in self.experiments]
+        ways += [f"measuring {name}" for name in self.latent]
+        ways += [f"measuring the common cause of {_set(names)}" for names in self.confounders]
+        if not ways:
+            return "No single experiment or measurement would be enough."
+        return f"{'Any one of these' if ways[1:] else 'This'} would be enough: {'; '.join(ways)}."
+
+
+def remedies(question: Question) -> Remedies:
+    model, graph = question.model, question.model.graph
+    relevant = graph.ancestors(question.masks.order)
+
+    def helps(**changes: Any) -> bool:
+        return not Planner(replace(question, **changes)).failing
+
+    experiments = [
+        name
+        for name in graph.observed
+        if name in relevant and helps(experiments=(*question.experiments, (name,)))
+    ]
+    causes = confounders(graph)
+    explicit = replace(
+        graph,
+        directed=graph.directed + tuple((u, child) for u in causes for child in causes[u]),
+        bidirected=(),
+    )
+    hidden = (*graph.latent, *causes)
+    measured = [
+        name
+        for name in hidden
+        if not relevant.isdisjoint(causes.get(name, (name,)))
+        and helps(
+            model=type(model)(replace(explicit, latent=tuple(u for u in hidden if u != name)))
+        )
+    ]
+    return Remedies(
+        tuple(experiments),
+        tuple(name for name in measured if name not in causes),
+        tuple(causes[name] for name in measured if name in causes),
+    )

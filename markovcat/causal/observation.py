@@ -1,0 +1,47 @@
+"""Diagrams of observed boxes, evaluated on the laws that a model gives."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from markovcat.errors import MarkovError
+from markovcat.names import listing
+from markovcat.wiring.core import Box, Wiring, definitions
+from markovcat.wiring.substitution import Substitution
+
+if TYPE_CHECKING:
+    from markovcat.backends.protocol import Backend
+    from markovcat.causal.model import CausalModel
+
+
+def _law(model: CausalModel, law: Box) -> Wiring:
+    """What `model` makes of a law box, which may come from a model with fewer variables."""
+    model.graph.known(law.dom + law.cod)
+    if unset := [name for name in model.inputs if name not in law.dom]:
+        raise MarkovError(
+            f"{listing(unset)} is an input of this model but not of the question's. Evaluate on "
+            f"the model before any intervention."
+        )
+    return model.kernel(law.cod, law.dom)
+
+
+def observed_in(
+    model: CausalModel, laws: Iterable[Box], kernels: Mapping[Any, Any] | None
+) -> tuple[Backend[Any], Substitution]:
+    """The backend of a model, and the substitution of its mechanisms for the boxes `laws`."""
+    backend = getattr(model, "backend", None)
+    if backend is None:
+        raise MarkovError(
+            "Evaluating needs a model with mechanisms. Read one from a file with tables, attach "
+            "them with .with_mechanisms(...), or use .estimate(data)."
+        )
+    substitute = Substitution({law: _law(model, law) for law in laws})
+    return (backend.extended(kernels) if kernels else backend), substitute
+
+
+def evaluate(model: CausalModel, wiring: Wiring, kernels: Mapping[Any, Any] | None = None) -> Any:
+    """The value of a wiring. It sees the mechanisms only through the laws that they make."""
+    laws = [box for box in definitions(wiring) if box.kind == "law"]
+    backend, substitute = observed_in(model, laws, kernels)
+    return backend(substitute(wiring))

@@ -1,0 +1,75 @@
+"""Separation in a causal model, with the proof of the independence that it implies."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from markovcat.files import PathLike
+from markovcat.graphs.separation import Path, is_separated, open_path
+from markovcat.names import Names, as_tuple
+
+if TYPE_CHECKING:
+    from markovcat.causal.model import CausalModel
+    from markovcat.drawing import Figure
+    from markovcat.proofs.independence import Independence
+    from markovcat.proofs.proof import Proof
+    from markovcat.syntax.diagram import Diagram
+
+
+class Separation:
+    """Truthy if `given` id-separates `first` from `second`. Its evidence is built on first use."""
+
+    def __init__(self, model: CausalModel, first: Names, second: Names, given: Names = ()) -> None:
+        self.model = model
+        self.first, self.second, self.given = as_tuple(first), as_tuple(second), as_tuple(given)
+        self.holds = is_separated(model.graph, self.first, self.second, self.given)
+
+    def __bool__(self) -> bool:
+        return self.holds
+
+    @cached_property
+    def open_path(self) -> Path | None:
+        """A path that nothing blocks. It may end at an input, which always counts as `second`."""
+        return None if self else open_path(self.model.graph, self.first, self.second, self.given)
+
+    @cached_property
+    def independence(self) -> Independence | None:
+        """The strong global Markov property (Theorem 3.6) for these sets."""
+        from markovcat.proofs.independence import Independence
+
+        if not self:
+            return None
+        names = tuple(dict.fromkeys(self.first + self.second + self.given))
+        wiring = self.model.kernel(names, self.model.inputs)
+        wire = dict(zip(names, wiring.outputs))
+        x, y, z = (tuple(wire[n] for n in side) for side in (self.first, self.second, self.given))
+        return Independence(wiring, x, y, z)
+
+    @property
+    def proof(self) -> Proof | None:
+        """The proof of `K(first, second, given) = Q(first ‖ given) ⊗ K(second, given)`."""
+        return None if self.independence is None else self.independence.proof
+
+    @property
+    def witness(self) -> Diagram | None:
+        return None if self.independence is None else self.independence.witness
+
+    def draw(self, path: PathLike | None = None, **options: Any) -> Figure:
+        """Draw the factorisation, or the graph with the open path."""
+        from markovcat import drawing
+
+        if self.proof is not None:
+            return self.proof.draw(path, **options)
+        route = self.open_path or Path(())
+        edges = [(b, "->", a) if arrow == "<-" else (a, arrow, b) for a, arrow, b in route.edges]
+        figure = drawing.graph_figure(self.model.graph, route, edges, **options)
+        return figure if path is None else figure.save(path)
+
+    def __str__(self) -> str:
+        first, second, given = map(", ".join, (self.first, self.second, self.given))
+        claim = f"{first or '∗'} ⊥ {second or '∗'}" + (f" | {given}" if given else "")
+        return claim if self else f"not {claim}: the path {self.open_path} is open"
+
+    def __repr__(self) -> str:
+        return f"<Separation {self}>"

@@ -1,0 +1,56 @@
+"""Districts, and the sets that fixing can reach (section 5). Graphs here have no latent nodes."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from markovcat.graphs.graph import MixedGraph, reach
+
+
+def districts(graph: MixedGraph, within: Collection[str] | None = None) -> list[frozenset[str]]:
+    """The parts that bidirected edges connect, in the whole graph or in the subgraph `within`."""
+    left = set(graph.observed if within is None else within)
+    found = []
+    for node in graph.nodes:
+        if node in left:
+            found.append(frozenset(reach([node], graph.siblings, left)))
+            left -= found[-1]
+    return found
+
+
+def obstacles(graph: MixedGraph, node: str, within: Collection[str]) -> set[str]:
+    """The proper descendants of `node` in its district. It is fixable when there are none."""
+    return reach([node], graph.children, within) & reach([node], graph.siblings, within) - {node}
+
+
+def closure(graph: MixedGraph, keep: Iterable[str]) -> set[str]:
+    """The variables that are left when every one outside `keep` that can be fixed has been."""
+    kept, left = set(keep), set(graph.observed)
+    while True:
+        size = len(left)
+        for node in reversed(graph.order):
+            if node in left and node not in kept and not obstacles(graph, node, left):
+                left.remove(node)
+        if len(left) == size:
+            return left
+
+
+def is_reachable(graph: MixedGraph, nodes: Collection[str]) -> bool:
+    """Whether all other variables can be fixed in some order."""
+    return len(closure(graph, nodes)) == len(nodes)
+
+
+def is_intrinsic(graph: MixedGraph, nodes: Collection[str]) -> bool:
+    """Whether the set is reachable and connected by bidirected edges."""
+    return len(districts(graph, nodes)) == 1 and is_reachable(graph, nodes)
+
+
+def intrinsic_sets(graph: MixedGraph) -> Iterator[frozenset[str]]:
+    """Every intrinsic set, lazily: a district may have exponentially many."""
+    pending = districts(graph)
+    seen = set(pending)
+    for current in pending:
+        yield current
+        for node in graph.sorted(current):
+            if not obstacles(graph, node, current):
+                smaller = [part for part in districts(graph, current - {node}) if part not in seen]
+                seen.update(smaller)
+                pending += smaller

@@ -1,0 +1,134 @@
+"""A mixed graph as bit masks, for the planner's inner loops. Bits follow a topological order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from markovcat.graphs.graph import MixedGraph
+
+
+def bits(mask: int) -> Iterator[int]:
+    """The positions in a mask, from the last to the first."""
+    while mask:
+        position = mask.bit_length() - 1
+        yield position
+        mask ^= 1 << position
+
+
+def union(table: Sequence[int], mask: int) -> int:
+    """The union of a table's masks over the positions in `mask`."""
+    total = 0
+    while mask:
+        position = mask.bit_length() - 1
+        total |= table[position]
+        mask ^= 1 << position
+    return total
+
+
+class Edges(NamedTuple):
+    parents: list[int]
+    children: list[int]
+    siblings: list[int]
+
+
+class Near(NamedTuple):
+    """The mechanisms joined to some targets through variables that are not given.
+
+    `opened` are those variables, and `reads` the given ones that the mechanisms touch.
+    """
+
+    boxes: int
+    opened: int
+    reads: int
+
+
+class Regime:
+    """The graph in which only the `live` mechanisms run. Those in `policy` have been replaced."""
+
+    def __init__(self, edges: Edges, live: int, policy: int = 0) -> None:
+        self.edges, self.live, self.policy = edges, live, policy
+        self._lineage = [1 << position for position in range(len(edges.parents))]
+        for position in reversed(list(bits(live))):
+            self._lineage[position] |= union(self._lineage, edges.parents[position])
+
+    def lineage(self, mask: int) -> int:
+        """The variables and their ancestors, back to and including those intervened on."""
+        return union(self._lineage, mask)
+
+    def ancestors(self, mask: int) -> int:
+        return union(self._lineage, mask) & self.live
+
+    def district(self, mask: int, within: int) -> int:
+        """The variables and what bidirected edges join to them inside `within`."""
+        fresh = mask
+        while fresh := union(self.edges.siblings, fresh) & within & ~mask:
+            mask |= fresh
+        return mask
+
+    def near(self, targets: int, given: int, ancestral: int) -> Near:
+        """`ancestral` holds the ancestors of `targets` and `given`."""
+        parents, children, siblings = self.edges
+        blocked = given | ~self.live
+        boxes = opened = reads = 0
+        fresh = targets
+        while fresh:
+            boxes |= fresh
+            ports = fresh | union(parents, fresh)
+            reads |= ports & blocked
+            wires = ports & ~blocked & ~opened
+            opened |= wires
+            fresh = (union(siblings, fresh) | wires | union(children, wires)) & ancestral & ~boxes
+        return Near(boxes, opened, reads)
+
+
+class MaskedGraph:
+    """The subgraph on the nodes `order`, which lists every node after its parents."""
+
+    def __init__(self, graph: MixedGraph, order: Sequence[str]) -> None:
+        self.order = order
+        self.bit = {name: 1 << position for position, name in enumerate(order)}
+        sides = (graph.parents, graph.children, graph.siblings)
+        self.edges = Edges(*([self.mask(side[name]) for name in order] for side in sides))
+        self.inputs = self.mask(graph.inputs)
+        self.variables = (1 << len(order)) - 1 & ~self.inputs
+        self._regimes: dict[int, Regime] = {}
+
+    def mask(self, names: Iterable[str]) -> int:
+        mask, bit = 0, self.bit
+        for name in names:
+            mask |= bit.get(name, 0)
+        return mask
+
+    def names(self, mask: int) -> tuple[str, ...]:
+        """In topological order."""
+        return tuple([self.order[position] for position in bits(mask)][::-1])
+
+    def regime(self, live: int) -> Regime:
+        if live not in self._regimes:
+            self._regimes[live] = Regime(self.edges, live)
+        return self._regimes[live]
+
+    def with_policy(self, live: int, reads: Mapping[str, Sequence[str]]) -> Regime:
+        """The regime in which each variable of `reads` has those parents and no confounder."""
+        if not reads:
+            return self.regime(live)
+        policy = self.mask(reads)
+        parents = list(self.edges.parents)
+        children, siblings = ([mask & ~policy for mask in side] for side in self.edges[1:])
+        for position in bits(policy):
+            parents[position], siblings[position] = self.mask(reads[self.order[position]]), 0
+            for parent in bits(parents[position]):
+                children[parent] |= 1 << position
+        return Regime(Edges(parents, children, siblings), live, policy)
+
+    @cached_property
+    def _offspring(self) -> list[int]:
+        table = [1 << position for position in range(len(self.order))]
+        for position in reversed(range(len(table))):
+            table[position] |= union(table, self.edges.children[position])
+        return table
+
+    def descendants(self, mask: int) -> int:
+        return union(self._offspring, mask)
