@@ -1,15 +1,16 @@
 """The Bayesian Interchange Format, as bnlearn, JavaBayes, aGrUM and pgmpy write it."""
 
 import re
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import product, repeat
 from math import prod
 from typing import Any
 
 import numpy as np
 
 from markovcat.causal.model import CausalModel
-from markovcat.errors import MarkovError
+from markovcat.errors import FormatError, MarkovError
 from markovcat.formats.network import Network, error_on, numbers, tables_of, wrong_count
 from markovcat.graphs.statements import line_at
 from markovcat.names import listing, state_key, unknown
@@ -52,24 +53,54 @@ def _plain(word: str) -> str:
 
 def _words(text: str) -> list[str]:
     """A list with commas or, in the oldest dialect, without."""
-    return list(map(_plain, text.split("," if "," in text else None)))
+    words = text.split("," if "," in text else None)
+    return list(map(str.strip if text.isascii() else _plain, words))
+
+
+def _regular_table(body: str, states: list[Sequence[str]], shape: list[int]) -> Any:
+    """A table with every row spelt as programs spell it, without a loop in Python, or None."""
+    width, count = shape[-1], prod(shape[:-1])
+    if states:
+        *pieces, rest = body.replace(")", ";").split(";")
+        if len(pieces) != 2 * count or rest.strip():
+            return None
+        rows = dict(zip(map(str.strip, pieces[::2], repeat(" \t\r\n(")), pieces[1::2]))
+        body = " ; ".join(map(rows.get, map(", ".join, product(*states)), repeat(""))) + ";"
+    else:
+        body = body.lstrip().removeprefix("table ")
+    words = body.replace(",", " ").replace(";", " ;").split()
+    if len(words) != count * (width + 1) or words[width :: width + 1].count(";") != count:
+        return None
+    del words[width :: width + 1]
+    try:
+        return np.array(words, float).reshape(shape)
+    except ValueError:
+        return None
 
 
 class _Reader:
-    def __init__(self, text: str) -> None:
+    """A `quick` reader takes regular tables whole, so it does not know the lines of their rows."""
+
+    def __init__(self, text: str, quick: bool) -> None:
         if '"' in text or "//" in text or "/*" in text:
             text = _QUOTE_OR_COMMENT.sub(_masked, text)
-        self.text = text
+        self.text, self.quick = text, quick
         self.network = Network()
-        self.positions: dict[str, dict[str, int]] = {}
         self.at = 0  # the place that an error is about
 
     def line_of(self, place: int) -> int:
         """The line of the first thing at or after `place`."""
         return line_at(self.text, len(self.text) - len(self.text[place:].lstrip()))
 
-    def read_blocks(self) -> None:
-        families = []
+    def model(self) -> CausalModel:
+        try:
+            self._read_blocks()
+        except MarkovError as error:
+            raise error_on(self.line_of(self.at), error) from None
+        return self.network.model(self.line_of)
+
+    def _read_blocks(self) -> None:
+        network, families = self.network, []
         while block := _BLOCK.match(self.text, self.at):
             if block["family"] is not None:
                 families.append(block)
@@ -84,7 +115,12 @@ class _Reader:
         for block in families:
             self.at = block.start()
             name, parents = self._family(block["family"])
-            self.network.tables[name] = self._table(name, parents, *block.span("rows"))
+            shape = network.family(name, parents, self.at)
+            states = list(map(network.states.__getitem__, parents))
+            table = _regular_table(block["rows"], states, shape) if self.quick else None
+            if table is None:
+                table = self._table(name, parents, shape, block.span("rows"))
+            network.tables[name] = table
 
     def _variable(self, name: str, count: int, listed: str) -> None:
         states = [_plain(listed)] if count == 1 and "," not in listed else _words(listed)
@@ -93,15 +129,15 @@ class _Reader:
                 f"{name!r} is declared with {count} states but lists {len(states)}. Correct one."
             )
         self.network.variable(name, states, self.at)
-        self.positions[name] = dict(zip(states, range(count)))
 
     def _family(self, header: str) -> tuple[str, list[str]]:
         child, bar, parents = header.partition("|")
         known = self.network.states
-        if not bar and _plain(child) not in known:
-            child, *others = _words(child) or [""]
-            return child, others
-        return _plain(child), [_plain(parents)] if _plain(parents) in known else _words(parents)
+        name, parent = _plain(child), _plain(parents)
+        if not bar and name not in known:
+            name, *others = _words(child) or [""]
+            return name, others
+        return name, [parent] if parent in known else _words(parents)
 
     def _entries(self, start: int, end: int) -> Iterator[tuple[str | None, list[float]]]:
         """Each row's label, or None after `table` and "" after `default`, with its numbers."""
@@ -117,15 +153,14 @@ class _Reader:
                 f"'}}' missing before it?"
             )
 
-    def _table(self, name: str, parents: list[str], start: int, end: int) -> Any:
+    def _table(self, name: str, parents: list[str], shape: list[int], span: tuple[int, int]) -> Any:
         header = self.at
-        shape = self.network.family(name, parents, header)
         size, width = prod(shape), shape[-1]
-        positions = [self.positions[parent] for parent in parents]
+        positions = [dict(zip(self.network.states[p], range(n))) for p, n in zip(parents, shape)]
         rows: dict[int, list[float]] = {}
         places = self.network.row_places[name] = {}
         default = flat = None
-        for label, values in self._entries(start, end):
+        for label, values in self._entries(*span):
             if flat is not None:
                 raise MarkovError(f"{name!r} has a full table already. Remove it or this entry.")
             if label:
@@ -190,12 +225,9 @@ class _Reader:
 
 def parse_bif(text: str) -> CausalModel:
     """Read a network. Rows go by their labels, and blocks may come in any order."""
-    reader = _Reader(text)
-    try:
-        reader.read_blocks()
-    except MarkovError as error:
-        raise error_on(reader.line_of(reader.at), error) from None
-    return reader.network.model(reader.line_of)
+    with suppress(FormatError):
+        return _Reader(text, quick=True).model()
+    return _Reader(text, quick=False).model()
 
 
 def _written(word: str) -> str:

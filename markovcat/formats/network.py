@@ -48,6 +48,7 @@ class Network:
         self.places: dict[str, int] = {}
         self.row_places: dict[str, dict[int, int]] = {}
         self._cells = 0
+        self._distinct: set[tuple[str, ...]] = set()  # most variables share their states
 
     def variable(self, name: str, states: Sequence[str], place: int) -> None:
         """Declare a variable."""
@@ -55,8 +56,10 @@ class Network:
             raise MarkovError(f"the variable {name!r} lacks a name or a state. Fill it in.")
         if name in self.states:
             raise MarkovError(f"the variable {name!r} is declared twice. Remove or rename one.")
-        if len(set(map(state_key, states))) < len(states):
-            raise MarkovError(f"{name!r} has one state twice among {listing(states)}. Rename one.")
+        if (key := tuple(states)) not in self._distinct:
+            if len(set(map(state_key, states))) < len(states):
+                raise MarkovError(f"{name!r} has one state twice among {listing(key)}. Rename one.")
+            self._distinct.add(key)
         self.states[name], self.places[name] = states, place
 
     def family(self, name: str, parents: Sequence[str], place: int) -> list[int]:
