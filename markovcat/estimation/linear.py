@@ -1,0 +1,206 @@
+"""`family="gaussian"`: linear Gaussian kernels in closed form, with states as indicators."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from markovcat.backends.gaussian import Gaussian, conditioned
+from markovcat.backends.normal import Normal, spans
+from markovcat.backends.support import linear_text
+from markovcat.errors import MarkovError, PositivityError, TooLargeError
+from markovcat.estimation.bootstrap import Sample, percentiles, replicate
+from markovcat.estimation.data import Data
+from markovcat.estimation.diagnostics import Diagnostics
+from markovcat.estimation.difference import finite, interval_text
+from markovcat.estimation.family import Family, Setting, Target
+from markovcat.estimation.options import Options
+from markovcat.estimation.overlap import poor_overlap
+from markovcat.estimation.rows import Rows
+from markovcat.estimation.source import Array
+from markovcat.estimation.terms import Term
+from markovcat.wiring.printing import box_name
+
+MAX_FEATURES = 5_000
+CHUNK = 50_000  # rows whose features are held at once
+
+
+class Linear(Family):
+    name = "gaussian"
+
+    def _moments(self, names: Sequence[str], rows: Rows) -> Normal:
+        """The Gaussian state with the weighted mean and covariance of some columns' features."""
+        variables = [self.variables[name] for name in names]
+        dims = tuple(variable.width for variable in variables)
+        if sum(dims) > MAX_FEATURES:
+            widest = max(variables, key=lambda variable: variable.width)
+            raise TooLargeError(
+                f"A regression would have {sum(dims):,} coefficients, and the limit is "
+                f"{MAX_FEATURES:,}. Group the states of {widest.name!r}."
+            )
+
+        def features(part: slice) -> Array:
+            return np.hstack([v.features(rows.columns[v.name][part]) for v in variables])
+
+        # Measured from a row that counts, a constant column is exactly zero: no rounding hides it.
+        weights, heaviest = rows.weights / rows.weights.sum(), int(rows.weights.argmax())
+        origin = features(slice(heaviest, heaviest + 1))[0]
+        first, second = np.zeros(sum(dims)), np.zeros((sum(dims), sum(dims)))
+        for part in (slice(start, start + CHUNK) for start in range(0, len(rows), CHUNK)):
+            shifted = features(part) - origin
+            first += weights[part] @ shifted
+            shifted *= np.sqrt(weights[part])[:, None]
+            second += shifted.T @ shifted
+        state = Normal(mean=origin + first, cov=second - np.outer(first, first))
+        return Normal.from_factor(state.matrix, state.mean, state.factor, ((), dims))
+
+    def _regression(self, term: Term, rows: Rows) -> Normal:
+        joint = self._moments(term.box.cod + term.given, rows)
+        return conditioned(joint, len(term.given), box_name(term.box)) if term.given else joint
+
+    def kernel(self, sample: Sample) -> Normal:
+        """One version of the estimand. Its support says where the data determine it."""
+        spaces = {name: variable.width for name, variable in self.variables.items()}
+        backend = Gaussian(spaces, self.options.kernels)
+        for term in self.terms:
+            regression = self._regression(term, sample[term.law])
+            backend.kernels[term.box] = term.widened(backend, regression)
+        return backend.on_support(self.estimand)
+
+    def point(self, setting: Setting) -> list[Array]:
+        """The features of each input."""
+        ports = zip(self.estimand.dom, setting)
+        return [self.variables[name].features(np.array([value]))[0] for name, value in ports]
+
+    def score(self, mean: Array, target: Target) -> Any:
+        """The target's mean from that of all output features, which is along the last axis."""
+        span = spans([self.variables[name].width for name in self.estimand.cod])[target.position]
+        if target.scores is None:
+            return mean[..., span.start]
+        return target.scores[0] + mean[..., span] @ (target.scores[1:] - target.scores[0])
+
+    def mean(self, kernel: Normal, setting: Setting, target: Target) -> float:
+        try:
+            return float(self.score(kernel.at(*self.point(setting)).mean, target))
+        except PositivityError as error:
+            raise self._collinear(kernel) from error
+
+    def _collinear(self, kernel: Normal) -> PositivityError:
+        causes = dict.fromkeys(kernel.support.causes if kernel.support else ())
+        return PositivityError(
+            f"The data do not determine the effect: in the regression {' or '.join(causes)}, one "
+            f"variable is constant or a linear function of the others, and the estimand needs it "
+            f"at other values. Give data in which it varies by itself."
+        )
+
+    def contrast(self, first: Setting, second: Setting, target: Target, sample: Sample) -> Array:
+        kernel = self.kernel(sample)
+        try:
+            return np.full(2, self.mean(kernel, first, target) - self.mean(kernel, second, target))
+        except PositivityError:
+            return np.array([-np.inf, np.inf])
+
+    def difference(
+        self, first: Setting, second: Setting, target: Target, data: Data
+    ) -> tuple[Array, Diagnostics]:
+        kernel = self.kernel(data.units)
+        value = self.mean(kernel, first, target) - self.mean(kernel, second, target)
+        overlap = poor_overlap(self, data, [first, second])
+        return np.full(2, value), replace(data.diagnostics(resampled=True), overlap=overlap)
+
+    def coefficients(self, sample: Sample) -> Array:
+        """The slopes and then the intercept of each output feature. NaN if undetermined."""
+        kernel = self.kernel(sample)
+        table = np.column_stack([kernel.matrix, kernel.mean])
+        return table if kernel.support is None else table * np.nan
+
+    def estimate(self, data: Data, options: Options, interval: bool) -> EstimatedNormal:
+        kernel = self.kernel(data.units)
+        if kernel.support is not None:
+            raise self._collinear(kernel)
+        overlap = poor_overlap(self, data, self.typical(data))
+        diagnostics = replace(data.diagnostics(resampled=interval), overlap=overlap)
+        count = options.resamples or self.resamples
+        replicates = replicate(self.coefficients, data, options, count) if interval else None
+        return EstimatedNormal(self, kernel, diagnostics, replicates)
+
+    def feature_names(self, labels: Sequence[str], names: Sequence[str]) -> list[str]:
+        variables = [self.variables[name] for name in names]
+        return [
+            text
+            for label, v in zip(labels, variables)
+            for text in ([label] if v.cells is None else [f"[{label} = {s}]" for s in v.states[1:]])
+        ]
+
+
+class EstimatedNormal(Normal):
+    """An estimated effect that is linear. `features` names the columns of `matrix`."""
+
+    def __init__(
+        self, family: Linear, kernel: Normal, diagnostics: Diagnostics, replicates: Array | None
+    ) -> None:
+        vars(self).update(vars(kernel))
+        self._family, self._replicates, self.diagnostics = family, replicates, diagnostics
+        self.features = family.feature_names(self.inputs, family.estimand.dom)
+
+    def fixed(self, values: Mapping[int, Any]) -> Normal:
+        """As for any `Normal`, but an input that has states takes one of them."""
+        variables = [self._family.variables[name] for name in self._family.estimand.dom]
+        codes = {i: np.array([variables[i].encode(value)]) for i, value in values.items()}
+        return super().fixed({i: variables[i].features(code)[0] for i, code in codes.items()})
+
+    def _terms(self, values: Mapping[str, Any] | None) -> Array:
+        return np.concatenate([*self._family.point(self._family.setting(values)), [1.0]])
+
+    def expectation(self, values: Mapping[str, Any] | None = None, outcome: Any = None) -> float:
+        """The mean of the outcome at some values, or with `{outcome: state}` a probability."""
+        mean = np.column_stack([self.matrix, self.mean]) @ self._terms(values)
+        return float(self._family.score(mean, self._family.target(outcome)))
+
+    def interval(
+        self, values: Mapping[str, Any] | None = None, outcome: Any = None
+    ) -> tuple[float, float]:
+        """The bootstrap interval of `expectation`."""
+        if self._replicates is None:
+            raise MarkovError("This estimate has no intervals. Pass interval=True to estimate.")
+        means = self._replicates @ self._terms(values)
+        low, high = self._ends(self._family.score(means, self._family.target(outcome)))
+        return float(low), float(high)
+
+    def _ends(self, replicates: Array) -> tuple[Array, Array]:
+        bounds = [np.where(np.isnan(replicates), end, replicates) for end in (-np.inf, np.inf)]
+        return percentiles(np.stack(bounds, axis=1), self._family.options.level)
+
+    def _coefficients(self) -> list[dict[str, Any]]:
+        family, table = self._family, np.column_stack([self.matrix, self.mean])
+        ends = None if self._replicates is None else np.stack(self._ends(self._replicates), axis=-1)
+        return [
+            {"of": output, "on": feature, "value": float(table[i, j])}
+            | ({} if ends is None else {"interval": finite(ends[i, j])})
+            for i, output in enumerate(family.feature_names(self.outputs, family.estimand.cod))
+            for j, feature in enumerate([*self.features, "1"])
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The coefficients, the covariance and the diagnostics. The intercept is that on "1"."""
+        return {
+            "family": "gaussian",
+            "coefficients": self._coefficients(),
+            "cov": self.cov.tolist(),
+            "diagnostics": self.diagnostics.to_dict(),
+        }
+
+    def __str__(self) -> str:
+        outputs = self._family.feature_names(self.outputs, self._family.estimand.cod)
+        lines = [
+            f"{name}: mean {linear_text(row, self.features, mean)}, standard deviation {std:.6g}"
+            for name, row, mean, std in zip(outputs, self.matrix, self.mean, self.std)
+        ]
+        for row in self._coefficients() if self._replicates is not None else ():
+            what = "intercept" if row["on"] == "1" else f"slope on {row['on']}"
+            ends = interval_text(row["interval"], self._family.options.level)
+            lines.append(f"{row['of']}, {what}: {row['value']:.6g}, {ends}")
+        return "\n".join([*lines, str(self.diagnostics)])
