@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from markovcat.drawing.scene import Bounds, Mark, Scene, Text, lines, rectangle
-from markovcat.drawing.typeset import display, paragraph, prose
+from markovcat.drawing.scene import Bounds, Mark, Scene, Text, lines, rectangle, stacked
+from markovcat.drawing.typeset import display, paragraph, prose, wrap
 from markovcat.wiring.derivation import Phrase
 
 _NOTE = 7.5  # the size of type at a sign
@@ -25,15 +25,16 @@ class Sign(NamedTuple):
         # A long note gets a wider column, so that it stays about as tall as the diagrams.
         letters = len(self.reason) + sum(len(phrase.text) for phrase in self.conditions)
         room = max(10.0, 0.9 * letters**0.5)
-        below = [line for phrase in self.conditions for line in display(phrase, room + 1)]
-        room = max([room, *(line.width for line in below)])
+        needs = [display(phrase, room + 4) for phrase in self.conditions]
+        below = stacked([lines("condition", need, _NOTE) for need in needs], 5)
+        room = max(room, below.bounds.width / _NOTE)
         reason = lines("reason", paragraph(self.reason, room), _NOTE)
         marks: list[Mark] = []
         if self.shade:
             marks.append(rectangle(self.shade, Bounds.around((0, 0), 20, 13), 4))
         marks.append(Text("label", prose("="), (0, 0), 13))
         marks += reason.shifted(0, 10 - reason.bounds.bottom)
-        return Scene(marks + lines("condition", below, _NOTE).shifted(0, -11))
+        return Scene(marks + below.shifted(0, -11))
 
 
 def chain(
@@ -43,17 +44,12 @@ def chain(
 
     A line that continues the chain starts with its sign.
     """
-    rows: list[list[Scene]] = [[]]
-    used = 0.0
+    links = []
     for (scene, axis), sign in zip(diagrams, [None, *signs]):
         level = Scene(scene.shifted(0, -(scene.bounds.centre[1] if axis is None else axis)))
-        parts = [level] if sign is None else [sign, level]
-        needed = sum(part.bounds.width + _GAP for part in parts)
-        if rows[-1] and used + needed > width:
-            rows.append([])
-            used = 0.0
-        rows[-1] += parts
-        used += needed
+        links.append([level] if sign is None else [sign, level])
+    widths = [sum(part.bounds.width + _GAP for part in link) for link in links]
+    rows = [[part for link in links[line] for part in link] for line in wrap(widths, width)]
     marks: list[Mark] = []
     top = 0.0
     for row in rows:

@@ -13,9 +13,13 @@ from markovcat.drawing.ordering import crossings, places, reduce_crossings
 from markovcat.drawing.panel import Panel, bands, length
 from markovcat.drawing.placement import Frame, place
 from markovcat.drawing.rows import MAX_BOXES, MAX_ITEMS, Item, Rows, limit
+from markovcat.drawing.scene import SMALL, Scene, lines, stacked
+from markovcat.drawing.typeset import Naming, display
 from markovcat.drawing.written import written_rows
 from markovcat.errors import MarkovError
-from markovcat.wiring.core import Wiring
+from markovcat.wiring.core import Wiring, definitions
+from markovcat.wiring.derivation import Phrase
+from markovcat.wiring.printing import TEXT, box_name, formula
 from markovcat.wiring.terms import Term
 
 MAX_TOTAL = 4 * MAX_BOXES
@@ -121,10 +125,34 @@ def panels(sides: Sequence[Term], options: Options) -> list[Panel]:
     return [Panel(rows, own, frame, total, accent) for rows, own in zip(layouts, heights)]
 
 
+def with_definitions(
+    scene: Scene, wiring: Wiring, parallel: Sequence[Wiring], options: Options
+) -> Scene:
+    """A scene over the formulas of the observed boxes whose names do not say what they are."""
+    if not options.definitions:
+        return scene
+    names, naming = Names(wiring, parallel), Naming(options.labels)
+    room, notes = max(scene.bounds.width / SMALL, 36), list[Scene]()
+    for box, inputs, start in wiring.nodes:
+        if box.source is None or not box.observed or len(definitions(box.wiring)) > _FEW_BOXES:
+            continue
+        ports = [port for port in range(len(box.cod)) if start + port in wiring.read]
+        reads = [names.wires[wire] for wire in inputs]
+        writes = [names.wires[start + port] for port in ports]
+        text, latex = (formula(box.wiring.keep(ports), n, (reads, writes)) for n in (TEXT, naming))
+        if text != (name := box_name(box, TEXT, reads, writes)):
+            phrase = Phrase(f"{name} = {text}", f"{naming.box(box, reads, writes)} = {latex}")
+            notes.append(lines("condition", display(phrase, room), SMALL))
+    return stacked([scene, stacked(notes, 6)], 14) if notes else scene
+
+
 def diagram_figure(source: Term, **options: Any) -> Figure:
     """A wiring drawn from its normal form, or any other term drawn as it was written."""
     settings = Options.read(options)
-    return Figure(panels([source], settings)[0].scene, settings)
+    scene = panels([source], settings)[0].scene
+    if isinstance(source, Wiring):
+        scene = with_definitions(scene, source, [source], settings)
+    return Figure(scene, settings)
 
 
 def equation_figure(sides: Sequence[Term], **options: Any) -> Figure:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from markovcat.drawing.options import Options
 from markovcat.drawing.scene import NORMAL, Mark, Scene, lines, stacked
-from markovcat.drawing.typeset import paragraph, prose
+from markovcat.drawing.typeset import paragraph, prose, wrap
 from markovcat.errors import MarkovError, TooLargeError
 from markovcat.files import PathLike, write_bytes
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 SUFFIXES = (".svg", ".tex", ".png", ".pdf", ".html")
 
 MAX_PAGE = 14_400  # points: the limit of PDF viewers, and a little under that of TeX
+_GAP = 36.0
 
 
 class Figure:
@@ -114,22 +115,20 @@ def beside(figures: Sequence[Figure], captions: Sequence[str] = (), **options: A
         raise MarkovError(
             f"There are {len(figures)} figures but {len(captions)} captions. Give one for each."
         )
-    rows: list[list[tuple[Scene, Scene, float]]] = [[]]
-    used, gap = 0.0, 36.0
-    for figure, text in zip(figures, captions or [""] * len(figures)):
-        caption = lines("reason", [prose(text)] if text else [], 9)
-        width = max(figure.scene.bounds.width, caption.bounds.width)
-        if rows[-1] and used + width > settings.width:
-            rows.append([])
-            used = 0.0
-        rows[-1].append((figure.scene, caption, used + width / 2))
-        used += width + gap
-    scenes = []
-    for row in rows:
+    notes = [
+        lines("reason", [prose(text)] if text else [], 9)
+        for text in captions or [""] * len(figures)
+    ]
+    widths = [
+        max(f.scene.bounds.width, note.bounds.width) + _GAP for f, note in zip(figures, notes)
+    ]
+    rows = []
+    for line in wrap(widths, settings.width + _GAP):
         marks: list[Mark] = []
-        for scene, caption, middle in row:
-            x, y = scene.bounds.centre
-            foot = max(other.bounds.height for other, _, _ in row) / 2 + 8
-            marks += scene.shifted(middle - x, -y) + caption.shifted(middle, -foot)
-        scenes.append(Scene(marks))
-    return Figure(stacked(scenes, 24), settings)
+        left, foot = 0.0, max((f.scene.bounds.height / 2 + 8 for f in figures[line]), default=0)
+        for figure, note, width in zip(figures[line], notes[line], widths[line]):
+            (x, y), middle = figure.scene.bounds.centre, left + width / 2
+            marks += figure.scene.shifted(middle - x, -y) + note.shifted(middle, -foot)
+            left += width
+        rows.append(Scene(marks))
+    return Figure(stacked(rows, 24), settings)

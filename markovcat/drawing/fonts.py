@@ -21,7 +21,7 @@ Segment: TypeAlias = tuple[Point, ...]  # the end of a line, or the controls and
 _UNITS = 100  # the size at which matplotlib's TextToPath works
 # The other places of cmr10 hold TeX's ligatures and accents.
 _IN_CMR = frozenset(ascii_letters + digits + " !#$%&'()*+,-./:;=?@[]")
-_IN_CMSY = dict(zip("|‖⊗≪→∈⊥−∘{}\\", "jk\xad\xbf!2?\xa1\xb1fgn"))
+_IN_CMSY = dict(zip("∗|‖⊗≪→∈⊥−∘{}\\", "\xa4jk\xad\xbf!2?\xa1\xb1fgn"))
 ROMAN, ITALIC, WIDE_ROMAN = "cmr10", "cmmi10", "STIXGeneral"
 
 
@@ -102,9 +102,14 @@ def character(text: str, face: str) -> Glyph:
 
     font = _font(font_path(face))
     advance = font.load_char(ord(text), LoadFlags.NO_HINTING).linearHoriAdvance / 65536 / _UNITS
+    room = advance  # more where LaTeX would use a wider font than the stand-in
     if face == WIDE_ROMAN and text.isalpha():
-        advance *= 1.08  # LaTeX sets these letters in a wider font
-    return _measured(text, advance, _contours(*font.get_path()))
+        room *= 1.08
+    elif face == WIDE_ROMAN and text in "_<>":
+        room = 0.75
+    return _measured(
+        text, room, tuple(moved(_contours(*font.get_path()), (room - advance) / 2, 0, 1))
+    )
 
 
 def _estimated_width(letter: str) -> float:

@@ -182,7 +182,10 @@ def graph_figure(
     router = Router(list(shapes.values()), frame.upright)
     index = {node: position for position, node in enumerate(graph.nodes)}
     edges: list[Mark] = []
-    for edge in arrows:
+    # The edges that have no choice go first.
+    for edge in sorted(
+        arrows, key=lambda e: (e[1] == "<->", router.blocked(index[e[0]], index[e[2]]))
+    ):
         both, prefix = edge[1] == "<->", "marked-" * (edge in marked)
         curve = router.route(index[edge[0]], index[edge[2]], lanes.get(edge, []), both)
         style = prefix + ("bidirected" if both else "edge")

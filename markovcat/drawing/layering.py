@@ -12,7 +12,7 @@ from markovcat.drawing.rows import MAX_ITEMS, Item, Rows, extend, limit, link
 from markovcat.drawing.typeset import Label, Naming, mathematics
 from markovcat.names import primed
 from markovcat.wiring.core import Box, Node, Wiring
-from markovcat.wiring.printing import box_name, port_names
+from markovcat.wiring.printing import port_names
 
 Matching: TypeAlias = Mapping[int, int]  # from the nodes of one wiring to those of the next
 
@@ -82,7 +82,7 @@ def _title(node: Node, shown: list[int], names: Names, naming: Naming) -> Label:
     if box.kind == "law" and (len(shown) < len(box.cod) or len(shown) <= 6):
         box = Box.defined(box.wiring)  # named after its ports, as P(X, Y)
     reads, writes = ([names.wires[wire] for wire in side] for side in (node.inputs, shown))
-    return mathematics(box_name(box, naming, reads, writes))
+    return mathematics(naming.box(box, reads, writes))
 
 
 def _legible(box: Box, types: Sequence[str], names: Sequence[str]) -> bool:

@@ -1,9 +1,18 @@
-"""Which boxes a step of a derivation leaves alone."""
+"""Which boxes a step of a derivation leaves alone, and which it rewrites."""
 
 from collections import defaultdict, deque
 from collections.abc import Hashable
+from typing import NamedTuple
 
 from markovcat.wiring.core import Wiring
+
+
+class Change(NamedTuple):
+    """Occurrences by position: those on both sides, and the rewritten region of each side."""
+
+    kept: dict[int, int]
+    before: set[int]
+    after: set[int]
 
 
 def _descriptions(wiring: Wiring, histories: dict[Hashable, int]) -> list[list[Hashable]]:
@@ -21,8 +30,7 @@ def _descriptions(wiring: Wiring, histories: dict[Hashable, int]) -> list[list[H
     return found
 
 
-def unchanged(before: Wiring, after: Wiring) -> dict[int, int]:
-    """The position in `after` of each occurrence of `before` that the step did not touch."""
+def _match(before: Wiring, after: Wiring) -> dict[int, int]:
     histories: dict[Hashable, int] = {}
     old, new = _descriptions(before, histories), _descriptions(after, histories)
     matched: dict[int, int] = {}
@@ -35,14 +43,32 @@ def unchanged(before: Wiring, after: Wiring) -> dict[int, int]:
         for position, keys in enumerate(old):
             if position not in matched and waiting[keys[level]]:
                 matched[position] = waiting[keys[level]].popleft()
+    return dict(sorted(matched.items()))
+
+
+def compare(before: Wiring, after: Wiring) -> Change:
+    """What a step from one wiring to a parallel one keeps and rewrites."""
+    kept = _match(before, after)
     wires = {wire: wire for wire in range(len(before.dom))}
-    for position, partner in matched.items():
-        wires.update(zip(before.nodes[position].outputs, after.nodes[partner].outputs))
-    survivors = set(wires.values())
-
-    def rewired(position: int) -> bool:
-        """Whether the box now reads another of the wires that both sides have."""
-        reads = zip(before.nodes[position].inputs, after.nodes[matched[position]].inputs)
-        return any(a in wires and b in survivors and wires[a] != b for a, b in reads)
-
-    return {position: matched[position] for position in sorted(matched) if not rewired(position)}
+    for old, new in kept.items():
+        wires.update(zip(before.nodes[old].outputs, after.nodes[new].outputs))
+    survivors, back = set(wires.values()), {new: old for old, new in kept.items()}
+    readers = [
+        (old, before.nodes[old].inputs, after.nodes[new].inputs) for old, new in kept.items()
+    ]
+    rewired, sources = set(), set()
+    for reader, was, now in [*readers, (-1, before.outputs, after.outputs)]:
+        for a, b in zip(was, now):
+            if wires.get(a) != b:
+                sources |= {before.writers[a], back.get(after.writers[b], -1)}
+                if a in wires and b in survivors:
+                    rewired.add(reader)
+    # A step that only adds or removes boxes is shown with the boxes that it does so after.
+    if len(kept) in (len(before.nodes), len(after.nodes)) and rewired <= {-1}:
+        rewired |= sources
+    untouched = kept.keys() - rewired
+    return Change(
+        kept,
+        set(range(len(before.nodes))) - untouched,
+        set(range(len(after.nodes))) - {kept[old] for old in untouched},
+    )

@@ -23,6 +23,7 @@ class Options:
     wire_labels: bool = True
     reorder: bool | None = None
     discards: bool = False
+    definitions: bool = True
     positions: bool = True
     width: float = 620
     title: str = ""
@@ -49,7 +50,7 @@ class Options:
         require("theme", self.theme in themes, f"one of {listing(themes)}")
         require("title", isinstance(self.title, str), "text")
         require("reorder", self.reorder in (None, True, False), "True, False or None")
-        for name in ("wire_labels", "discards", "positions", "fragment"):
+        for name in ("wire_labels", "discards", "definitions", "positions", "fragment"):
             require(name, getattr(self, name) in (True, False), "True or False")
         require("width", isinstance(self.width, Real) and self.width > 0, "a positive number")
         require("dpi", isinstance(self.dpi, Real) and 10 <= self.dpi <= 2400, "10 to 2400")

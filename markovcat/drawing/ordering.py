@@ -1,20 +1,38 @@
-"""Crossing reduction: barycentre sweeps and exchanges of neighbours, from several starts."""
+"""Crossing reduction by global sifting, from several starts.
+
+Items that follow one another on a single link form a column, and all columns stand in one
+left-to-right order, so long wires never cross between their ends. Each column in turn moves to
+the place in that order where it causes the fewest crossings.
+"""
 
 from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from itertools import pairwise
+from math import inf
 from random import Random
 from typing import TypeAlias
 
-from markovcat.drawing.rows import Item, Port, Row, Rows, number_ports
+from markovcat.drawing.rows import Item, Port, Rows, number_ports
 
 Places: TypeAlias = Mapping[Item, float]  # from 0 at the left of a row to 1 at its right
-Snapshot: TypeAlias = list[list[tuple[Item, list[Port], list[Port]]]]
 
-EFFORT = 24_000  # items visited by all sweeps together: a count, so the result is reproducible
-_STARTS, _PATIENCE = 16, 3
+EFFORT = 200_000  # pairs of columns compared: a count, so that the result is reproducible
+_STARTS, _PATIENCE = 12, 1
+_LENGTH = 0.03  # what a link costs for each column that it passes, where a crossing costs 1
+
+
+@dataclass(eq=False, slots=True)
+class _Column:
+    """`below` and `above` hold the far ends of its links: a column and an offset within it."""
+
+    low: int
+    high: int
+    place: int = 0
+    below: list[tuple[_Column, float]] = field(default_factory=list)
+    above: list[tuple[_Column, float]] = field(default_factory=list)
 
 
 def crossings(rows: Rows) -> int:
@@ -47,94 +65,162 @@ def _cost(rows: Rows, wanted: Places) -> float:
     return cost + disorder / (disorder + 20)
 
 
-def _ends(ports: list[Port]) -> list[int]:
-    return [end.place for port in ports for end in port.links]
+def _links(ports: list[Port]) -> list[Port]:
+    return [end for port in ports for end in port.links]
 
 
-def _sort(things: list[Item] | list[Port], ends: list[list[int]], flip: bool) -> None:
-    """Sort by barycentre. What has no links keeps its slot, and `flip` reverses ties."""
-    slots = [at for at, found in enumerate(ends) if found]
-    ranked = sorted(slots[::-1] if flip else slots, key=lambda at: sum(ends[at]) / len(ends[at]))
-    before = things[:]
-    for slot, at in zip(slots, ranked):
-        things[slot] = before[at]  # type: ignore[assignment]
-
-
-def _sweep(rows: Rows, upwards: bool, flip: bool) -> None:
-    for row in rows[1:] if upwards else rows[-2::-1]:
+def _columns(rows: Rows) -> dict[Item, _Column]:
+    columns: dict[Item, _Column] = {}
+    for level, row in enumerate(rows):
         for item in row:
-            ports, free = (item.ins, item.free_ins) if upwards else (item.outs, item.free_outs)
-            if free:
-                _sort(ports, [_ends([port]) for port in ports], flip)
-        _sort(row, [_ends(item.ins if upwards else item.outs) for item in row], flip)
-        number_ports(row)
+            sources = _links(item.ins)
+            if len(sources) == 1 and len(_links(sources[0].item.outs)) == 1:
+                columns[item] = columns[sources[0].item]
+                columns[item].high = level
+                continue
+            column = columns[item] = _Column(level, level)
+            for at, port in enumerate(item.ins):
+                for end in port.links:
+                    other = end.item
+                    # Links to a boundary whose ports will be sorted cross nothing.
+                    if (item.kind == "outputs" and item.free_ins) or (
+                        other.kind == "inputs" and other.free_outs
+                    ):
+                        continue
+                    there = 0 if other.free_outs else other.outs.index(end) / len(other.outs)
+                    here = 0 if item.free_ins else at / len(item.ins)
+                    column.below.append((columns[other], there))
+                    columns[other].above.append((column, here))
+    return columns
 
 
-def _gain(left: list[int], right: list[int]) -> int:
-    """The crossings that go when two neighbours, with links to these places, are exchanged."""
-    gain = 0
-    for a in left:
-        for b in right:
-            gain += (a > b) - (a < b)
-    return gain
+def _sift(column: _Column, order: list[_Column], random: Random) -> int:
+    """Move a column to its best place, and return the change in crossings."""
+    low, high, home = column.low, column.high, column.place
+    below = [other.place + offset for other, offset in column.below]
+    above = [other.place + offset for other, offset in column.above]
+    total = now = 0
+    steps = [(0, 0)]  # from each of these places on, so many more crossings than at the far left
+    for other in order:
+        if other is column:
+            now = total
+        elif other.low <= high and low <= other.high:
+            place, change = other.place, 0
+            # Where only one of the two ends, the other's link runs on to itself.
+            for mine, theirs, my_end, their_end in (
+                (below, other.below, low >= other.low, low <= other.low),
+                (above, other.above, high <= other.high, high >= other.high),
+            ):
+                ends = [end.place + offset for end, offset in theirs] if their_end else (place,)
+                for a in mine if my_end else (place,):
+                    for b in ends:
+                        change += (a < b) - (a > b)
+            if change:
+                total += change
+                steps.append((place + 1, total))
+    ends = [*below, *above] or [home]
+    aim, pull = sum(ends) / len(ends) + random.random(), _LENGTH * len(ends)
+    options = []
+    for (first, count), (stop, _) in pairwise([*steps, (len(order) + 1, 0)]):
+        at = min(max(round(aim), first), stop - 1)
+        # A little chance leads off plateaus.
+        options.append((count + pull * abs(at - aim) + 0.4 * random.random(), at, count))
+    _, target, least = min(options)
+    target -= target > home
+    order.insert(target, order.pop(home))
+    for place in range(min(home, target), max(home, target) + 1):
+        order[place].place = place
+    return least - now
 
 
-def _sift(row: Row, sideways: bool) -> bool:
-    """Move items past their neighbours while that helps or, if `sideways`, does no harm."""
-    entries = [(_ends(item.ins), _ends(item.outs), item) for item in row]
-    improved = False
-    for start in range(1, len(entries)):
-        below, above, _ = entries[start]
-        total = best = 0
-        target = start
-        for at in range(start - 1, max(start - 9, -1), -1):
-            total += _gain(entries[at][0], below) + _gain(entries[at][1], above)
-            if total > best or (sideways and total == best and at == start - 1):
-                best, target = total, at
-            elif total < -2:
-                break
-        if target != start:
-            entries.insert(target, entries.pop(start))
-            improved |= best > 0
-    row[:] = [entry[2] for entry in entries]
-    for item in row:
-        for ports, free in ((item.ins, item.free_ins), (item.outs, item.free_outs)):
-            if free:
-                _sort(ports, [_ends([port]) for port in ports], False)
-    number_ports(row)
-    return improved
+def _walk(columns: list[_Column], random: Random | None, upwards: bool) -> list[_Column]:
+    """The columns as a depth-first walk meets them, an order that suits trees perfectly."""
 
+    def shuffled(some: list[_Column]) -> list[_Column]:
+        return random.sample(some, len(some)) if random else some
 
-def _walk(rows: Rows, random: Random | None, upwards: bool) -> None:
-    """Order the rows as a depth-first walk meets their items, which suits trees perfectly."""
+    def ends(column: _Column, up: bool) -> list[_Column]:
+        return [end for end, _ in (column.above if up else column.below)]
 
-    def neighbours(item: Item) -> Iterator[Item]:
-        ports, free = (item.outs, item.free_outs) if upwards else (item.ins, item.free_ins)
-        if random and free:
-            random.shuffle(ports)
-        for port in ports:
-            ends = random.sample(port.links, len(port.links)) if random else port.links
-            yield from (end.item for end in ends)
-
-    met: dict[Item, int] = {}
-    roots = [item for row in (rows if upwards else rows[::-1]) for item in row]
-    if random:
-        roots = [item for item in roots if not (item.ins if upwards else item.outs)] + roots
-        random.shuffle(roots)
-        roots.sort(key=lambda item: any(p.links for p in (item.ins if upwards else item.outs)))
-    pending = roots[::-1]
+    met: dict[_Column, None] = {}
+    pending = shuffled([column for column in columns if not ends(column, not upwards)])[::-1]
     while pending:
-        item = pending.pop()
-        if item not in met:
-            met[item] = len(met)
-            pending += list(neighbours(item))[::-1]
+        column = pending.pop()
+        if column not in met:
+            column.place, met[column] = len(met), None
+            pending += shuffled(ends(column, upwards))[::-1]
+    return list(met)
+
+
+def _renumber(order: list[_Column], keys: Mapping[_Column, float]) -> None:
+    order.sort(key=keys.__getitem__)
+    for place, column in enumerate(order):
+        column.place = place
+
+
+def _relax(order: list[_Column]) -> None:
+    """Draw each column towards its neighbours, which shortens the links before any sifting."""
+    for _ in range(12):
+        means = {}
+        for column in order:
+            near = [column.place, *(end.place + at for end, at in column.below + column.above)]
+            means[column] = sum(near) / len(near)
+        _renumber(order, means)
+
+
+def _gather(order: list[_Column]) -> None:
+    """Put unconnected parts side by side."""
+    parts: dict[_Column, float] = {}
+    for first in order:
+        pending = [first]
+        while pending:
+            column = pending.pop()
+            if column not in parts:
+                parts[column] = first.place
+                pending += [end for end, _ in column.below + column.above]
+    _renumber(order, parts)
+
+
+def _sort_ports(ports: list[Port]) -> None:
+    """Sort by the mean place of their links. A port that has none keeps its slot."""
+    linked = [port for port in ports if port.links]
+    linked.sort(key=lambda p: (sum(end.place for end in p.links) / len(p.links), p.index))
+    ranked = iter(linked)
+    ports[:] = [next(ranked) if port.links else port for port in ports]
+
+
+def _arrange(rows: Rows, columns: Mapping[Item, _Column]) -> None:
     for row in rows:
-        row.sort(key=met.__getitem__)
+        row.sort(key=lambda item: columns[item].place)
+        number_ports(row)
+    for row in rows[::-1]:
+        for item in row:
+            if item.free_outs:
+                _sort_ports(item.outs)
+        number_ports(row)
+    for row in rows:
+        for item in row:
+            if item.free_ins:
+                _sort_ports(item.ins)
         number_ports(row)
 
 
-def _snapshot(rows: Rows) -> Snapshot:
-    return [[(item, item.ins[:], item.outs[:]) for item in row] for row in rows]
+def _attempts(columns: list[_Column], effort: float) -> Iterator[None]:
+    """Leave the columns in one promising order after another, until the effort is spent."""
+    random = Random(0)
+    for start in range(_STARTS):
+        order = _walk(columns, random if start > 1 else None, upwards=start % 2 == 1)
+        if start % 4 < 3:
+            _relax(order)
+        stale = 0
+        while stale <= _PATIENCE and effort > 0:
+            gain = sum(_sift(column, order, random) for column in random.sample(order, len(order)))
+            stale = 0 if gain < 0 else stale + 1
+            effort -= len(order) ** 2
+        _gather(order)
+        yield
+        if effort <= 0:
+            return
 
 
 def reduce_crossings(rows: Rows, wanted: Places | None = None, share: int = 1) -> float:
@@ -142,31 +228,19 @@ def reduce_crossings(rows: Rows, wanted: Places | None = None, share: int = 1) -
 
     `share` is the number of layouts in the figure, which divide the effort between them.
     """
-    wanted = wanted or {}
-    size, random = sum(map(len, rows)), Random(0)
-    sweeps = max(6, EFFORT // max(size, 1) // (1 + share // 4))
-    best: tuple[float, Snapshot] = (float("inf"), [])
-    for start in range(_STARTS):
-        _walk(rows, random if start > 1 else None, upwards=start % 2 == 1)
-        record, stale, turn = float("inf"), 0, start
-        while True:
-            cost = _cost(rows, wanted)
-            stale = 0 if cost < record - 0.5 else stale + 1
-            record = min(record, cost)
-            if cost < best[0] - 1e-9:
-                best = cost, _snapshot(rows)
-            if not cost or not sweeps or stale > _PATIENCE:
-                break
-            turn, sweeps = turn + 1, sweeps - 1
-            _sweep(rows, upwards=turn % 2 == 1, flip=turn % 4 > 1)
-            for again in range(4):
-                if not sum(_sift(row, sideways=not again and stale > 0) for row in rows):
-                    break
-        if not best[0] or not sweeps or (best[0] < 1 and start >= 3 and not wanted):
+    columns = _columns(rows)
+    distinct = list(dict.fromkeys(columns.values()))
+    least, best = inf, list[int]()
+    for count, _ in enumerate(_attempts(distinct, EFFORT / (1 + share // 4))):
+        _arrange(rows, columns)
+        cost = _cost(rows, wanted or {})
+        # In a small layout the order of the columns says too little about lengths.
+        spans = sum(max(abs(c.place - end.place) - 8, 0) for c in distinct for end, _ in c.above)
+        if cost + _LENGTH * spans < least - 1e-9:
+            least, best = cost + _LENGTH * spans, [column.place for column in distinct]
+        if not least or (least < 1 and count >= 3 and not wanted):
             break
-    for row, saved in zip(rows, best[1]):
-        row[:] = [item for item, _, _ in saved]
-        for item, ins, outs in saved:
-            item.ins, item.outs = ins, outs
-        number_ports(row)
-    return best[0]
+    for column, place in zip(distinct, best):
+        column.place = place
+    _arrange(rows, columns)
+    return least

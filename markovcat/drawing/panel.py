@@ -84,6 +84,7 @@ class Panel:
         """The boundary wires grow to make the length `total`. `accent` colours the inputs."""
         self.rows, self.frame, self.accent = rows, frame, accent
         self.boxes: dict[Hashable, Bounds] = {}
+        self.wire_labels: dict[Hashable, list[Bounds]] = {}
         self.points: dict[Port, Point] = {}
         self._levels: dict[Port, float] = {}
         self._bends: dict[tuple[Port, Port], list[Segment]] = {}
@@ -135,17 +136,19 @@ class Panel:
             self._marks.append(polyline("deterministic", [point(*at) for at in bar], closed=True))
         if item.title:
             along = self.frame.extent(item.title, NORMAL)[1]
-            centre = top - along / 2 - (2 if tip == depth else 3.5) if tip else top - depth / 2
+            centre = top - along / 2 - (2.6 if tip == depth else 3.5) if tip else top - depth / 2
             centre -= 0.5 if box and box.deterministic else 0
             self._marks.append(Text("label", item.title, point(middle, centre)))
         for port in item.ins:
             self._at(port, bottom)
+        self.wire_labels[item.key] = []
         for port in item.outs:
             self._at(port, top)
             if port.label:
                 across, along = self.frame.extent(port.label, SMALL)
                 at = point(port.x + LABEL_GAP + across / 2, ceiling + 2.5 + along / 2)
                 self._marks.append(Text("wire-label", port.label, at, SMALL))
+                self.wire_labels[item.key].append(self._marks[-1].bounds)
 
     def _boundary(self, item: Item, level: float, outwards: int) -> None:
         turned = self.frame.turns(item)

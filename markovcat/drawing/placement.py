@@ -13,6 +13,7 @@ from typing import NamedTuple
 from markovcat.drawing.fonts import Point
 from markovcat.drawing.linear import Programme
 from markovcat.drawing.options import Direction
+from markovcat.drawing.ordering import crossings
 from markovcat.drawing.rows import Item, Port, Rows
 from markovcat.drawing.scene import NORMAL, SMALL
 from markovcat.drawing.typeset import Label
@@ -63,8 +64,8 @@ def body(item: Item, frame: Frame) -> Body:
         pad = (11, 7) if frame.upright else (9, 11)
         return Body(max(across + pad[0], 20), max(along + pad[1], 18))
     if across <= 34 and along <= 14:
-        depth = 2 * along + (3 if across < 12 else 7)
-        return Body(max((across + 5) / (1 - (along + 2) / depth), 26), depth, depth)
+        depth = 2 * along + (4 if across < 12 else 8)
+        return Body(max((across + 5) / (1 - (along + 2.6) / depth), 26), depth, depth)
     point = min(4 + across / 9, 12) if frame.upright else 8
     return Body(max(across + 10, 20), along + (5 if frame.upright else 7) + point, point)
 
@@ -129,7 +130,7 @@ class _Placer:
         ends = sorted(port.links, key=lambda end: end.place)
         here, there = self.ports[port], [self.ports[end] for end in ends]
         if len(ends) == 1:
-            self.programme.attract(here, there, 2.0)
+            self.programme.attract(here, there, 5.0)
         elif ends:
             self.programme.attract(here, [there[0], there[-1]], 3.0 if symmetric else 0.5)
             self.programme.shorten(there[0], there[-1], 0.3)
@@ -141,9 +142,10 @@ class _Placer:
 
     def add(self, rows: Rows) -> None:
         symmetric = sum(item.kind == "box" for row in rows for item in row) <= 12
+        symmetric &= crossings(rows) <= 2
         low, high = self.programme.variable(0.001), self.programme.variable()
         self.programme.separate(low, high, 0)
-        self.programme.shorten(low, high, 0.2 if symmetric else 2.0)
+        self.programme.shorten(low, high, 0.6 if symmetric else 2.0)
         self._boundary(rows[0][0])
         self._boundary(rows[-1][0])
         for row in filter(None, rows[1:-1]):
@@ -170,7 +172,7 @@ def place(layouts: Sequence[Rows], frame: Frame, kept: Iterable[tuple[Item, Item
     for before, after in kept:
         centre = placer.programme.variable()
         for item in (before, after):
-            placer.programme.attract(centre, placer.sides[item], 50.0)
+            placer.programme.attract(centre, placer.sides[item], 100.0)
     values = placer.programme.solve()
     for port, at in placer.ports.items():
         port.x = values[at]

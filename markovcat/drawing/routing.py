@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
+from math import ceil
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -29,7 +31,9 @@ def _weights(t: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.stack([(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3], axis=-1)
 
 
-_SAMPLES = _weights(np.linspace(0, 1, 49))
+@lru_cache(maxsize=256)
+def _samples(steps: int) -> NDArray[np.float64]:
+    return _weights(np.linspace(0, 1, steps + 1))
 
 
 def _arc(start: NDArray[np.float64], end: NDArray[np.float64], bend: float) -> Curve:
@@ -42,7 +46,7 @@ def _through(points: Sequence[Point], upright: bool) -> Curve:
     """A smooth curve that passes every inner point in the direction of the layout."""
     at = np.array(points)
     along = np.array([0.0, 1.0] if upright else [1.0, 0.0])
-    pieces = np.array(
+    pieces: Curve = np.array(
         [[a, a + (b - a) * along / 2, b - (b - a) * along / 2, b] for a, b in pairwise(at)]
     )
     pieces[0, 1] = (at[0] + pieces[0, 2]) / 2
@@ -59,7 +63,8 @@ def _part(piece: Curve, start: float, stop: float) -> Curve:
             points = (1 - t) * points[:-1] + t * points[1:]
         return points
 
-    return np.array([blossom(*[start] * (3 - k), *[stop] * k)[0] for k in range(4)])
+    corners = [blossom(*[start] * (3 - k), *[stop] * k) for k in range(4)]
+    return np.vstack(corners)
 
 
 class Router:
@@ -78,7 +83,8 @@ class Router:
         outside = np.abs(points[:, None] - self.centres[nodes]) - self.cores[nodes]
         beyond = np.maximum(outside, 0)
         distances: Curve = np.hypot(beyond[..., 0], beyond[..., 1]) - self.radii[nodes]
-        return distances + np.minimum(outside.max(axis=-1), 0)
+        distances += np.minimum(outside.max(axis=-1), 0)
+        return distances
 
     def _candidates(
         self, tail: int, head: int, via: Sequence[Point], arched: bool
@@ -108,21 +114,30 @@ class Router:
             curve = np.concatenate([_part(curve[0], high, 1)[None], curve[1:]])[::-1, ::-1]
         return curve
 
+    def _obstruction(self, curve: Curve, tail: int, head: int) -> float:
+        """The price of the other nodes that a curve meets or grazes."""
+        length = float(np.abs(np.diff(curve, axis=1)).sum(axis=(1, 2)).max())
+        points = (_samples(8 * ceil(length / 40)) @ curve).reshape(-1, 2)
+        reach = self.cores + self.radii[:, None] + _CLEARANCE
+        near = (self.centres + reach > points.min(0)) & (self.centres - reach < points.max(0))
+        near[[tail, head]] = False
+        gaps = self._distances(points, np.flatnonzero(near.all(1))).min(axis=0)
+        return float(100 * np.sum(gaps < 1) + 6 * np.sum(gaps < _CLEARANCE))
+
+    def blocked(self, tail: int, head: int) -> bool:
+        """Whether the straight line between two nodes is in the way of a third."""
+        return self._obstruction(_arc(self.centres[tail], self.centres[head], 0), tail, head) > 0
+
     def route(self, tail: int, head: int, via: Sequence[Point], arched: bool) -> Curve:
         best: tuple[float, Curve] | None = None
         for price, curve in self._candidates(tail, head, via, arched):
             if best and price >= best[0]:
                 break
-            points = (_SAMPLES @ curve).reshape(-1, 2)
-            reach = self.cores + self.radii[:, None] + _CLEARANCE
-            near = (self.centres + reach > points.min(0)) & (self.centres - reach < points.max(0))
-            near[[tail, head]] = False
-            gaps = self._distances(points, np.flatnonzero(near.all(1))).min(axis=0)
-            cost = price + 100 * np.sum(gaps < 1) + 6 * np.sum(gaps < _CLEARANCE)
+            cost = price + self._obstruction(curve, tail, head)
             if best and cost >= best[0]:
                 continue
             curve = self._trimmed(curve, tail, head)
-            if arched:  # its arrowheads should not land on those of other edges
+            if price:  # an edge that bends can also keep its ends off those of other edges
                 ends = ((tail, curve[0, 0]), (head, curve[-1, -1]))
                 cost += 1.4 * sum(np.hypot(*(t - at)) < 5 for n, at in ends for t in self.tips[n])
             if best is None or cost < best[0]:
@@ -138,7 +153,7 @@ def arrow(curve: Curve, style: str, head_style: str, both: bool, size: float) ->
     heads: list[Mark] = []
     for pointed in (True, both):
         if pointed:
-            points, tip = _SAMPLES @ curve[-1], curve[-1, -1]
+            points, tip = _samples(200) @ curve[-1], curve[-1, -1]
             behind = np.flatnonzero(np.hypot(*(points - tip).T) >= 0.7 * size)
             at = int(behind[-1]) if len(behind) else 0
             back = (points[at] - tip) / max(float(np.hypot(*(points[at] - tip))), 1e-9) * size

@@ -8,7 +8,7 @@ as the inside of a `Math` name, goes to matplotlib's mathtext.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,8 +16,9 @@ from markovcat.drawing import fonts
 from markovcat.drawing.fonts import Contour, Glyph
 from markovcat.errors import MarkovError, TooLargeError
 from markovcat.names import Math
+from markovcat.wiring.core import Box
 from markovcat.wiring.derivation import Phrase
-from markovcat.wiring.printing import Latex, latex_text
+from markovcat.wiring.printing import Latex, box_name, latex_text
 
 MAX_LABEL = 20_000
 
@@ -46,10 +47,12 @@ SYMBOLS = {
     ">": (">", 0.28),
     "+": ("+", 0.22),
     "-": ("−", 0.22),
+    r"\sim": ("∼", 0.28),
+    "*": ("∗", 0.0),
     "'": ("′", 0.0),
 }
-_BREAK_BEFORE = {r"\ll", "=", r"\otimes", r"\sum", r"\quad", r"\frac"}
-_SCRIPT = 0.72
+_RELATIONS, _FACTORS = {r"\ll", "=", r"\quad"}, {r"\otimes", r"\,"}
+_SCRIPT = 0.78  # TeX's is 0.7, of a font that is cut wider
 
 
 class Placed(NamedTuple):
@@ -138,7 +141,8 @@ def _set(latex: str) -> Label:
         elif token in ("_", "^"):
             script = _argument(pending)
             label.inset(script, label.width, -0.17 if token == "_" else 0.38, _SCRIPT)
-            label.width += 0.8 * script.width + 0.03  # TeX's small sizes are cut wider
+            label.width += _SCRIPT * script.width + 0.04
+            label.width += 0.15 * label.text.endswith("∑")
             label.text += token + script.text
         elif token == r"\frac":
             _fraction(label, _argument(pending), _argument(pending))
@@ -199,36 +203,56 @@ def prose(text: str) -> Label:
     return mathematics(_as_text(text))
 
 
-def _fill(pieces: list[Label], width: float, space: float) -> list[slice]:
-    """The pieces that go on each line of at most `width` ems."""
-    starts, used = [0], -space
-    for index, piece in enumerate(pieces):
-        used += space + piece.width
-        if used > width and index > starts[-1]:
-            starts.append(index)
-            used = piece.width
-    return list(map(slice, starts, [*starts[1:], len(pieces)]))
+def wrap(widths: list[float], room: float) -> list[slice]:
+    """The pieces on each line: the fewest lines that are `room` wide, filled evenly."""
+
+    def starts(limit: float) -> list[int]:
+        found, used = [0], 0.0
+        for index, width in enumerate(widths):
+            used += width
+            if used > limit and index > found[-1]:
+                found.append(index)
+                used = width
+        return found
+
+    fewest = len(starts(room))
+    even = next(s for step in range(20, 41) if len(s := starts(room * (step / 40))) <= fewest)
+    return list(map(slice, even, [*even[1:], len(widths)]))
 
 
 def paragraph(text: str, width: float) -> list[Label]:
-    """Text broken at spaces into lines of about `width` ems."""
-    words = _checked(text).split()
-    if isinstance(text, Math) or not words:
-        return [prose(text)] if words else []
-    return [prose(" ".join(words[line])) for line in _fill(list(map(prose, words)), width, 0.33)]
+    """Text broken at spaces into lines of about `width` ems. A number stays with its word."""
+    words = re.split(r" (?!\d[\d.]*\b)", " ".join(_checked(text).split()))
+    if isinstance(text, Math) or words == [""]:
+        return [prose(text)] if text.strip() else []
+    widths = [prose(word).width + 0.33 for word in words]
+    return [prose(" ".join(words[line])) for line in wrap(widths, width + 0.33)]
+
+
+def _pieces(latex: str, breaks: Container[str]) -> list[str]:
+    """A formula cut before each of the `breaks` that follows a term and is in no brackets."""
+    pieces, depth, bound = [""], 0, True
+    for token in _tokens(latex):
+        if depth <= 0 and token in breaks and not bound:
+            pieces.append("")
+        pieces[-1] += token
+        depth += (token == "(") - (token == ")")
+        bound = token in _RELATIONS or token in _FACTORS or (bound and token == " ")
+    return pieces
 
 
 def display(phrase: Phrase, width: float) -> list[Label]:
-    """A statement broken between its factors into lines of about `width` ems."""
-    pieces, depth = [""], 0
+    """A statement in lines of about `width` ems, broken at its relations and then its factors."""
     try:
-        for token in _tokens(_checked(phrase.latex)):
-            depth += (token == "(") - (token == ")")
-            if depth <= 0 and (token in _BREAK_BEFORE or token == r"\,") and pieces[-1].strip():
-                pieces.append("")
-            pieces[-1] += token
-        lines = _fill(list(map(_set, pieces)), width, 0.0)
-        return [_set("".join(pieces[line]).removeprefix(r"\,")) for line in lines]
+        whole = mathematics(phrase.latex)
+        if whole.width <= width:
+            return [whole]
+        found = []
+        for side in _pieces(whole.latex, _RELATIONS):
+            pieces = _pieces(side, _FACTORS)
+            for line in wrap([_set(piece).width for piece in pieces], width):
+                found.append(_set(re.sub(r"^\\(,|quad)", "", "".join(pieces[line]))))
+        return found
     except MarkovError:  # LaTeX that mathtext does not know: the phrase also comes as text
         return paragraph(phrase.text, width)
 
@@ -244,6 +268,12 @@ class Naming(Latex):
         if stem not in self.labels:
             return super().name(name)
         return super().name(self.labels[stem]) + "'" * (len(name) - len(stem))
+
+    def box(self, box: Box, inputs: Sequence[str], outputs: Sequence[str] | None = None) -> str:
+        """The name of a box. A conditional is relabelled by its whole name, such as "K(X | Y)"."""
+        if box.source is not None and self.labels and (name := box_name(box)) in self.labels:
+            return self.name(name)
+        return box_name(box, self, inputs, outputs)
 
     def label(self, name: str) -> Label:
         return mathematics(self.name(name))

@@ -27,7 +27,6 @@ from markovcat.drawing.rows import (
 )
 from markovcat.drawing.typeset import Naming, mathematics
 from markovcat.wiring.core import Box, Wiring
-from markovcat.wiring.printing import box_name
 from markovcat.wiring.terms import Copy, Swap, Term, Wires, flatten, normal_form
 
 
@@ -109,7 +108,7 @@ def written_rows(term: Term, options: Options) -> Rows:
         height += (height + isinstance(step, _Junction)) % 2
         new: list[_Strand | Item]
         if isinstance(step, Box):
-            title = mathematics(box_name(step, naming, [strand.name for strand in taken]))
+            title = mathematics(naming.box(step, [strand.name for strand in taken]))
             item = Item("box", len(heights), step, title)
             item.with_ports([None] * len(taken), map(naming.label, step.output_labels))
             made = [_Strand(n, height, port) for n, port in zip(step.output_labels, item.outs)]
