@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,8 +12,8 @@ from markovcat.proofs.proof import Proof
 from markovcat.syntax import to_diagram, to_wiring
 from markovcat.wiring import calculus
 from markovcat.wiring.calculus import Ports
-from markovcat.wiring.core import Builder, Wiring
-from markovcat.wiring.netlist import Key, assemble, needed, parts_of, writers_of
+from markovcat.wiring.core import Wiring
+from markovcat.wiring.netlist import Key, Part, assemble, needed, parts_of, writers_of
 
 if TYPE_CHECKING:
     from markovcat.backends.protocol import Backend
@@ -31,11 +31,25 @@ def _determined(wiring: Wiring, given: Iterable[int]) -> set[Key]:
     return known
 
 
+def kernel_from(
+    wiring: Wiring, given: Wires, parts: Iterable[Part] | dict[Key, Part], outputs: Sequence[Key]
+) -> Wiring:
+    """The kernel that `parts` make from some wires of `wiring`, which may repeat."""
+    keys: list[Key] = [w if given.index(w) == i else ("again", i) for i, w in enumerate(given)]
+    inputs = {key: wiring.types[wire] for key, wire in zip(keys, given)}
+    labels = dict[Key, str](enumerate(wiring.labels))
+    labels.update((key, wiring.labels[wire]) for key, wire in zip(keys, given))
+    return assemble(inputs, parts, outputs, labels)
+
+
 class Independence:
     """Whether `x ⊥ y | z` follows from a wiring, for wires that may overlap or be inputs.
 
     If it does, `proof` shows `K(x, y, z ‖ T) = Q(x ‖ z) ⊗ K(y, z ‖ T)` and `witness` is `Q`.
     """
+
+    rule = "global Markov property (Theorem 3.6)"
+    premises: tuple[Independence, ...] = ()
 
     def __init__(self, wiring: Wiring, x: Wires, y: Wires, z: Wires) -> None:
         self.wiring, self.x, self.y, self.z = wiring, x, y, z
@@ -50,7 +64,8 @@ class Independence:
         return self.holds
 
     @cached_property
-    def _factorisation(self) -> tuple[Theorem, Wiring]:
+    def factorisation(self) -> tuple[Theorem, Wiring]:
+        """The theorem and its witness, for an independence that holds."""
         labels: dict[Key, str] = dict(enumerate(self.wiring.labels))
         near = sweep.stages(self._parts, sweep.near_parts(self._parts, self._open))
         ports = [key for part in self._parts for key in part.reads + part.writes]
@@ -62,27 +77,57 @@ class Independence:
         theorem = rules.keep(theorem, [place[wire] for wire in self.x + self.y + self.z])
         # Q computes again, from z, the functions of z that it reads.
         writers = self._writers | dict.fromkeys(targets, core)
-        given: dict[Key, str] = {wire: self.wiring.types[wire] for wire in self.z}
-        distinct = assemble(given, writers, self.x, labels)
-        builder = Builder([self.wiring.types[w] for w in self.z], [labels[w] for w in self.z])
-        outputs = builder.inline(distinct, [self.z.index(w) for w in dict.fromkeys(self.z)])
-        return theorem, builder.finish(outputs)
+        return theorem, kernel_from(self.wiring, self.z, writers, self.x)
+
+    @property
+    def links(self) -> list[tuple[Theorem, str]]:
+        """The steps of the proof, with their reasons."""
+        return [(self.factorisation[0], self.rule)]
 
     @cached_property
     def proof(self) -> Proof | None:
-        if not self.holds:
-            return None
-        reason = "global Markov property (Theorem 3.6)"
-        return Proof([(self._factorisation[0], reason)], self.claim)
+        return Proof(self.links, self.claim) if self.holds else None
 
     @property
     def witness(self) -> Diagram | None:
-        return to_diagram(self._factorisation[1]) if self.holds else None
+        return to_diagram(self.factorisation[1]) if self.holds else None
 
     @property
     def claim(self) -> str:
         x, y, z = (", ".join(self.wiring.labels[w] for w in ws) for ws in (self.x, self.y, self.z))
         return f"{x or '∗'} ⊥ {y or '∗'}" + (f" | {z}" if z else "")
+
+    @property
+    def is_function(self) -> bool:
+        """Whether deterministic boxes compute `x` from `z`."""
+        return _determined(self.wiring, self.z).issuperset(self.x)
+
+    @property
+    def joint(self) -> Wiring:
+        """`K(x, y, z ‖ T)`."""
+        return self.wiring.select(self.x + self.y + self.z)
+
+    def factorised(self, witness: Wiring) -> Wiring:
+        """`witness(x ‖ z) ⊗ K(y, z ‖ T)`, with the outputs of `joint`."""
+        product = calculus.after(witness, self.wiring.select(self.z + self.y))
+        x, z = len(self.x), len(self.z)
+        return product.keep([*range(x), *range(x + z, len(product.cod)), *range(x, x + z)])
+
+    @property
+    def derivation(self) -> str:
+        """A numbered line for each independence that this one rests on, and for itself."""
+        numbers: dict[Independence, int] = {}
+        lines, pending = [], [self]
+        while pending:
+            missing = [premise for premise in pending[-1].premises if premise not in numbers]
+            if missing:
+                pending.append(missing[0])
+                continue
+            fact = pending.pop()
+            numbers[fact] = len(numbers) + 1
+            cited = " and ".join(str(numbers[premise]) for premise in fact.premises)
+            lines.append(f"{numbers[fact]}. {fact.claim}    [{fact.rule}{cited and ' of '}{cited}]")
+        return "\n".join(lines) if self.holds else ""
 
     def __repr__(self) -> str:
         return f"<{self.claim} {'follows' if self else 'does not follow'} from the wiring>"

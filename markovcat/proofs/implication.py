@@ -1,0 +1,158 @@
+"""Whether some independences yield another by the separoid rules.
+
+The search keeps only statements that no other gives by decomposition and weak union, and contracts
+pairs of them as far as their sets allow. Rules h, i and k are enough, with a and b as starting
+points: j and l follow from them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from heapq import heappop, heappush
+from itertools import chain, combinations, count
+from typing import NamedTuple
+
+from markovcat.proofs import separoid
+from markovcat.proofs.independence import Independence, Wires
+
+MAX_SUBSET_WIRES = 8  # up to so many wires, the wiring is asked about every condition
+
+Contraction = Callable[[Independence, Independence], Independence]
+
+
+class _Sets(NamedTuple):
+    """`x ⊥ y | z` as bits. Both sides include `z`, and `y` includes the inputs."""
+
+    x: int
+    y: int
+    z: int
+
+    def gives(self, other: _Sets) -> bool:
+        x, y, z = self
+        moved = not (z & ~other.z or other.z & ~(x | y))
+        return moved and not (other.x & ~(x | other.z) or other.y & ~(y | other.z))
+
+
+class _Contraction(NamedTuple):
+    """A rule with the left set, right set and condition to which it weakens each premise."""
+
+    rule: Contraction
+    sources: tuple[_Sets, _Sets]
+    premises: tuple[tuple[int, int, int], tuple[int, int, int]]
+
+
+def _bits(wires: Iterable[int]) -> int:
+    return sum(1 << wire for wire in set(wires))
+
+
+def _wires(bits: int) -> Wires:
+    return tuple(wire for wire in range(bits.bit_length()) if bits >> wire & 1)
+
+
+def _sets(fact: Independence) -> _Sets:
+    inputs = range(len(fact.wiring.dom))
+    return _Sets(_bits(fact.x + fact.z), _bits([*fact.y, *fact.z, *inputs]), _bits(fact.z))
+
+
+def _contractions(a: _Sets, b: _Sets) -> Iterator[tuple[_Sets, _Contraction]]:
+    """The strongest conclusions from a first premise `X ⊥ Y | U, Z` and a second one given `Z`."""
+    known, both = a.x | a.y, (a.x | a.y) & (b.x | b.y)
+    z = b.z | a.z & ~b.x
+    if not z & ~both:
+        u = b.x & known | z
+        x, y = a.x | u, (a.y | u) & (b.y | z)
+        premises = (x & ~u, y & ~z, u), (u & ~z, y & ~z, z)
+        yield _Sets(x, y, z), _Contraction(separoid.left_contraction, (a, b), premises)
+    z = b.z | a.z & ~b.y
+    if not z & ~both:
+        u = b.y & known | z
+        x = (a.x | u) & (b.x | z)
+        premises = (x & ~z, a.y & ~u, u), (x & ~z, u & ~z, z)
+        yield _Sets(x, a.y | u, z), _Contraction(separoid.right_contraction, (a, b), premises)
+        y = (a.y | u) & (b.x | z)
+        premises = (a.x & ~u, y & ~z, u), (y & ~z, u & ~z, z)
+        flipped = _Contraction(separoid.flipped_left_cross_contraction, (a, b), premises)
+        yield _Sets(y, a.x | u, z), flipped
+
+
+def _weakened(fact: Independence, x: Wires, y: Wires, z: Wires) -> Independence:
+    """What decomposition and weak union give."""
+    right = {*fact.y, *fact.z, *range(len(fact.wiring.dom))}
+    if moved := tuple(wire for wire in dict.fromkeys(z) if wire not in right):
+        kept = tuple(wire for wire in dict.fromkeys(x) if wire in fact.x and wire not in moved)
+        fact = separoid.conditioned(fact, kept, moved)
+    if (fact.x, fact.y, fact.z) == (x, y, z):
+        return fact
+    used = {
+        "left redundancy": {*x} - {*fact.x},
+        "left decomposition": {*fact.x} - {*x},
+        "T-inverted right decomposition": {*y, *z} - {*fact.y, *fact.z},
+        "right decomposition": {*fact.y} - {*y, *z},
+        "right weak union": {*z} - {*fact.z},
+    }
+    names = ", ".join(name for name, wires in used.items() if wires)
+    return separoid.restated(fact, x, y, z, names or "restatement")
+
+
+def _from_wiring(claims: Sequence[Independence]) -> Iterator[Independence]:
+    """What holds anyway among the wires that the claims mention."""
+    wiring, inputs = claims[0].wiring, range(len(claims[0].wiring.dom))
+    wires = _wires(_bits([*inputs, *(w for claim in claims for w in claim.x + claim.y + claim.z)]))
+    yield Independence(wiring, (), wires, ())
+    yield separoid.disintegrated(wiring, wires[len(inputs) :], ())
+    conditions = [claim.z for claim in claims]
+    if len(wires) <= MAX_SUBSET_WIRES and len(wiring.nodes) > 1:
+        conditions = [z for size in range(len(wires)) for z in combinations(wires, size)]
+    conditions += [node.inputs for node in wiring.nodes if {*node.inputs} <= {*wires}]
+    for z in dict.fromkeys(conditions):
+        for x in wires:
+            if x not in z and Independence(wiring, (x,), (), z):
+                y = tuple(w for w in wires if w not in z and Independence(wiring, (x,), (w,), z))
+                yield Independence(wiring, (x,), y, z)
+
+
+def derive(goal: Independence, premises: Iterable[Independence], pairs: int) -> Independence | None:
+    """The goal with its proof, if the rules give it before so many pairs have been contracted."""
+    if goal:
+        return goal
+    given = [premise for premise in premises if premise.wiring == goal.wiring]
+    target, order = _sets(goal), count()
+    origins: dict[_Sets, Independence | _Contraction] = {}
+    waiting: list[tuple[int, int, _Sets]] = []
+    strongest: list[_Sets] = []
+
+    def offer(sets: _Sets, origin: Independence | _Contraction) -> bool:
+        if origins.setdefault(sets, origin) is origin:
+            strength = (sets.x & ~sets.z).bit_count() * (1 + (sets.y & ~sets.z).bit_count())
+            heappush(waiting, (-strength, next(order), sets))
+        return sets.gives(target)
+
+    for fact in chain(given, _from_wiring([goal, *given])):
+        if fact and offer(_sets(fact), fact):
+            return _weakened(fact, goal.x, goal.y, goal.z)
+    while waiting and pairs > 0:
+        new = heappop(waiting)[2]
+        if any(old.gives(new) for old in strongest):
+            continue
+        strongest = [old for old in strongest if not new.gives(old)] + [new]
+        pairs -= 2 * len(strongest)
+        for old in strongest:
+            for sets, origin in (*_contractions(new, old), *_contractions(old, new)):
+                if not (new.gives(sets) or old.gives(sets)) and offer(sets, origin):
+                    return _weakened(_proved(sets, origins), goal.x, goal.y, goal.z)
+    return None
+
+
+def _proved(last: _Sets, origins: dict[_Sets, Independence | _Contraction]) -> Independence:
+    needed = {last}
+    for sets, origin in reversed(origins.items()):
+        if sets in needed and isinstance(origin, _Contraction):
+            needed.update(origin.sources)
+    facts: dict[_Sets, Independence] = {}
+    for sets, origin in origins.items():
+        if sets in needed and isinstance(origin, _Contraction):
+            pairs = zip(origin.sources, origin.premises)
+            facts[sets] = origin.rule(*(_weakened(facts[s], *map(_wires, to)) for s, to in pairs))
+        elif isinstance(origin, Independence):
+            facts[sets] = origin
+    return facts[last]

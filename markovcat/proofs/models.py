@@ -1,0 +1,147 @@
+"""Tiny exact models that are quick to draw, change and evaluate: candidate countermodels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from itertools import product
+from math import prod
+from random import Random
+from typing import Any, TypeAlias
+
+from markovcat.backends.protocol import Backend
+from markovcat.errors import TooLargeError
+from markovcat.wiring.core import Box, Types, Wiring
+
+Value: TypeAlias = tuple[int, ...]
+Law: TypeAlias = dict[Value, Fraction]  # without its zeros
+Rows: TypeAlias = dict[Value, Law]
+
+MAX_ENTRIES = 1 << 13
+ONE = Fraction(1)
+
+
+def pushed(weighted: Iterable[tuple[Value, Fraction]]) -> Law:
+    """The total weight of each value."""
+    law: Law = {}
+    for value, weight in weighted:
+        law[value] = law[value] + weight if value in law else weight
+    return law
+
+
+def grouped(law: Law, cut: int) -> Rows:
+    """The conditional law of the first `cut` places, for each value of the rest that can occur."""
+    rows: Rows = {}
+    for value, weight in law.items():
+        rows.setdefault(value[cut:], {})[value[:cut]] = weight
+    masses = [sum(row.values()) for row in rows.values()]
+    return {
+        given: {value: weight / mass for value, weight in row.items()}
+        for (given, row), mass in zip(rows.items(), masses)
+    }
+
+
+class Model(Backend[Rows]):
+    """Random sparse tables, drawn on first use. A conditional's table only fills its null rows.
+
+    `work` counts the entries computed, so that a search can be bounded without a clock.
+    """
+
+    has_conditionals = True
+
+    def __init__(self, sizes: Mapping[str, int], random: Random) -> None:
+        super().__init__(sizes, {})
+        self.random, self.work = random, 0
+        self.tables: dict[Box, Rows] = {}
+        self._certainty = random.choice([0, 0, 0.3, 0.3, 0.6, 1])
+        self._density = random.choice([1, 0.7, 0.4])
+
+    def values(self, types: Types) -> list[Value]:
+        sizes = [self.spaces[space] for space in types]
+        self.spend(prod(sizes))
+        return list(product(*map(range, sizes)))
+
+    def spend(self, entries: int) -> None:
+        self.work += min(entries, MAX_ENTRIES)
+        if entries > MAX_ENTRIES:
+            raise TooLargeError("The model is too large to try.")
+
+    def load(self, box: Box, value: Any) -> Rows:
+        return dict(value)
+
+    def builtin(self, box: Box) -> Rows:
+        if box not in self.tables:
+            self.tables[box] = self.drawn(box)
+        return self.tables[box]
+
+    def put(self, box: Box, rows: Rows) -> None:
+        """Change a table, and with it the conditionals."""
+        self.tables[box] = rows
+        self.kernels.clear()
+
+    def identity(self, types: Types) -> Rows:
+        return {value: {value: ONE} for value in self.values(types)}
+
+    def extend(self, joint: Rows, kernel: Rows, reads: Sequence[int]) -> Rows:
+        self.spend(sum(map(len, joint.values())) * max(map(len, kernel.values())))
+        return {
+            start: {
+                world + made: q if p is ONE else p if q is ONE else p * q
+                for world, p in law.items()
+                for made, q in kernel[tuple([world[i] for i in reads])].items()
+            }
+            for start, law in joint.items()
+        }
+
+    def select(self, joint: Rows, positions: Sequence[int]) -> Rows:
+        return {
+            start: pushed([(tuple([world[i] for i in positions]), p) for world, p in law.items()])
+            for start, law in joint.items()
+        }
+
+    def condition(self, joint: Rows, box: Box) -> Rows:
+        rows = dict(self.builtin(box))
+        for start, law in joint.items():
+            rows.update((given + start, row) for given, row in grouped(law, len(box.cod)).items())
+        self.kernels[box] = rows
+        return rows
+
+    def drawn(self, box: Box) -> Rows:
+        """A table made as a small Bayesian network, so that independences often hold in it."""
+        random, width = self.random, len(box.dom)
+        joint, order = self.identity(box.dom), random.sample(range(len(box.cod)), len(box.cod))
+        types = box.dom + tuple(box.cod[i] for i in order)
+        for wire in range(width, len(types)):
+            parents = [i for i in range(wire) if random.random() < max(self._density, 0.8 / wire)]
+            certain = box.deterministic or random.random() < self._certainty
+            keys = self.values(tuple(types[i] for i in parents))
+            joint = self.extend(
+                joint, self._factor(keys, self.spaces[types[wire]], certain), parents
+            )
+        return self.select(joint, [width + order.index(i) for i in range(len(box.cod))])
+
+    def _factor(self, keys: list[Value], size: int, certain: bool) -> Rows:
+        random, style = self.random, self.random.random()
+        if certain and style < 0.4:  # a copy, a parity or a relabelling
+            states = random.sample(range(size), size)
+            return {key: {(states[sum(key) % size],): ONE} for key in keys}
+        if certain:
+            return {key: {(random.randrange(size),): ONE} for key in keys}
+        palette = [1] if style < 0.15 else [0, 1, 1] if style < 0.45 else [1, 1, 2, 3]
+        rows: Rows = {}
+        for key in keys:
+            weights = random.choices(palette, k=size)
+            weights[random.randrange(size)] += not any(weights)
+            rows[key] = {(i,): Fraction(w, sum(weights)) for i, w in enumerate(weights) if w}
+        return rows
+
+    def weights(self, wiring: Wiring, box: Box) -> Rows:
+        """The coefficient of each entry of `box` in the law of a wiring.
+
+        The box must occur once. Each value is the box's inputs and outputs, then the wiring's.
+        """
+        (node,) = [node for node in wiring.nodes if node.box == box]
+        shown = wiring.select([*node.inputs, *node.outputs, *wiring.outputs])
+        ones = dict.fromkeys(self.values(box.dom), dict.fromkeys(self.values(box.cod), ONE))
+        boxes = [node.box for node in shown.nodes]
+        return self.contract(shown, [ones if b == box else self.interpret(b.wiring) for b in boxes])
