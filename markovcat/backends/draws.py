@@ -6,15 +6,21 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import KW_ONLY, dataclass
 from inspect import Parameter, signature
+from math import prod
 from typing import Any, NoReturn
 
 import numpy as np
 
+from markovcat.backends import categorical
+from markovcat.backends.finite import Finite
 from markovcat.backends.normal import Normal
 from markovcat.backends.samples import Column
+from markovcat.backends.table import Table
 from markovcat.errors import MarkovError
 from markovcat.wiring.core import Box
 from markovcat.wiring.printing import box_name
+
+RAW_TABLE = (list, tuple, np.ndarray)
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,7 @@ class Declared:
     `log_density(*outputs, *inputs)` lets it be conditioned on. `positive` and `continuous` are the
     two halves of Definition 4.3, and `None` says nothing. By Remark 4.4 both hold if the density
     is positive and is continuous in the inputs; no dominating function is needed (Scheffé).
+    `positive_density` says that at each input it is equivalent to the reference measure.
     """
 
     kernel: Any
@@ -31,6 +38,7 @@ class Declared:
     log_density: Callable[..., Any] | None = None
     positive: bool | None = None
     continuous: bool | None = None
+    positive_density: bool | None = None
 
 
 def _is_distribution(value: object) -> bool:
@@ -66,7 +74,7 @@ class _NoRandomness:
 
 
 class Draw:
-    """How one box is drawn: by a function, a `scipy.stats` distribution or a `Normal`."""
+    """How one box is drawn: by a function, a `scipy.stats` distribution, a `Normal` or a table."""
 
     def __init__(self, box: Box, value: Any) -> None:
         self.box, self.name = box, box_name(box)
@@ -75,6 +83,10 @@ class Draw:
         self._of_inputs = False  # whether a function is called without `rng` and `n`
         if isinstance(kernel, Normal):
             kernel = _with_ports(kernel, box)
+        elif isinstance(kernel, RAW_TABLE):
+            kernel = Finite.inferring({}, {box: kernel})(box)
+        elif isinstance(kernel, Table):
+            kernel = _checked_table(kernel, box)
         elif _is_distribution(kernel):
             if box.deterministic:
                 raise MarkovError(
@@ -107,7 +119,7 @@ class Draw:
         raise MarkovError(
             f"Sampler cannot draw the box {self.name!r} with {function!r}. Give a function of "
             f"({arguments}), a function of the inputs that returns a scipy.stats distribution, "
-            f"such a distribution, or a Normal."
+            f"such a distribution, a Normal or a table."
         )
 
     @contextmanager
@@ -126,6 +138,8 @@ class Draw:
         """Draws, or a distribution to take them from."""
         if isinstance(self.kernel, Normal):
             return self.kernel.draw(rng, n, *inputs)
+        if isinstance(self.kernel, Table):
+            return _table_draws(self.kernel, rng, n, inputs)
         if _is_distribution(self.kernel):
             return self.kernel
         own = [column.copy() for column in inputs]  # other boxes may read the same wire
@@ -147,6 +161,8 @@ class Draw:
                 logs = self.declared.log_density(*seen, *inputs)
             elif isinstance(self.kernel, Normal) and self.kernel.is_positive:
                 logs = self.kernel.log_densities(n, seen, inputs)
+            elif isinstance(self.kernel, Table):
+                seen, logs = _table_likelihoods(self.kernel, inputs, seen)
             elif _is_distribution(made := self._call(rng, n, inputs)) and len(seen) == 1:
                 logs = _scipy_log_density(made, seen[0])
             else:
@@ -185,3 +201,48 @@ def _with_ports(normal: Normal, box: Box) -> Normal:
     dims = normal.output_dims if len(normal.output_dims) == count else (1,) * count
     inputs = normal.matrix.shape[1:2] if box.dom else ()
     return normal.checked(box, (inputs, (size,) if count == 1 else dims))
+
+
+def _checked_table(table: Table, box: Box) -> Table:
+    """`table` in floats, once `Finite` has checked it for `box`."""
+    if len(table.inputs) != len(box.dom) or not table.determined or table.array.dtype == bool:
+        raise MarkovError(
+            f"The table of {box_name(box)!r} cannot be drawn from. Give one of probabilities, with "
+            f"a value in each entry and an axis for each input and output."
+        )
+    spaces = {name: space.states for name, space in zip(box.dom + box.cod, table.spaces)}
+    checked: Table = Finite(spaces, {box: table.array})(box)
+    return checked
+
+
+def _places(table: Table, columns: Sequence[Column]) -> tuple[Column, ...]:
+    """The position of each draw along the first axes of a table."""
+    places = []
+    for space, column in zip(table.spaces, columns):
+        if column.dtype == object:
+            column = column.astype(str)
+        elif column.dtype == bool and space.column.dtype.kind == "i":
+            column = column.astype(int)
+        states, codes = np.unique(column, return_inverse=True)
+        places.append(np.array([space.index(state) for state in states.tolist()])[codes])
+    return tuple(places)
+
+
+def _table_draws(
+    table: Table, rng: np.random.Generator, n: int, inputs: Sequence[Column]
+) -> tuple[Column, ...]:
+    shape, cut = table.array.shape, len(inputs)
+    rows = np.ravel_multi_index(_places(table, inputs), shape[:cut]) if inputs else 0
+    cells = categorical.draw(table.array.reshape(-1, prod(shape[cut:])), rows, rng.random(n))
+    places = np.unravel_index(cells, shape[cut:])
+    return tuple(space.column[at] for space, at in zip(table.spaces[cut:], places))
+
+
+def _table_likelihoods(
+    table: Table, inputs: Sequence[Column], seen: Sequence[Column]
+) -> tuple[list[Column], Column]:
+    """The evidence as the table spells it, and its log likelihood."""
+    places = _places(table, [*inputs, *seen])
+    states = [space.column[at] for space, at in zip(table.spaces, places)]
+    with np.errstate(divide="ignore"):
+        return states[len(inputs) :], np.log(table.array[places])

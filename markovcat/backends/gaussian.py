@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from markovcat.backends import affine
+from markovcat.backends.laws import disintegrated
 from markovcat.backends.normal import Dims, Normal
 from markovcat.backends.paths import sum_over_paths
 from markovcat.backends.protocol import Backend
-from markovcat.backends.samples import generator
+from markovcat.backends.samples import generator, own_arrays
 from markovcat.backends.support import Support
 from markovcat.backends.switches import is_idle, settle_switches
 from markovcat.errors import MarkovError
+from markovcat.graphs.graph import soft_input
 from markovcat.names import listing
 from markovcat.syntax import to_wiring
-from markovcat.wiring.calculus import after, named
-from markovcat.wiring.core import IDLE, Box, Types, Wiring
-from markovcat.wiring.netlist import Key, assemble, parts_of
-from markovcat.wiring.printing import box_name
+from markovcat.wiring.core import IDLE, Box, Types, Wiring, definitions
+from markovcat.wiring.printing import TEXT, box_name
+
+BATCH = 128  # marginals that share one pass over the network
 
 
 class Gaussian(Backend[Normal]):
@@ -39,22 +41,36 @@ class Gaussian(Backend[Normal]):
     has_conditionals = True
 
     def __init__(self, spaces: Mapping[str, int], kernels: Mapping[Any, Normal]) -> None:
+        if not isinstance(spaces, Mapping) or not isinstance(kernels, Mapping):
+            raise MarkovError(
+                "Gaussian needs a dictionary from types to dimensions, and one from kernels to "
+                "Normals."
+            )
         for name, dim in spaces.items():
-            if not isinstance(dim, Integral) or isinstance(dim, bool) or dim < 0:
+            if not isinstance(dim, Integral) or isinstance(dim, bool) or dim < 1:
                 raise MarkovError(f"The space of {name!r} is {dim!r}. Give its dimension, as 1.")
-        super().__init__(spaces, kernels)
-        for box, kernel in self.kernels.items():
-            if box.source is not None:
-                self._check_version(box, box.source, kernel)
+        super().__init__({str(name): int(dim) for name, dim in spaces.items()}, kernels)
+        self.check_definitions()
+
+    @classmethod
+    def inferring(
+        cls, spaces: Mapping[str, Any], kernels: Mapping[Box, Any], **options: Any
+    ) -> Self:
+        dims = {name: 1 for box in kernels for name in box.dom + box.cod}
+        for box, value in kernels.items():
+            if isinstance(value, Normal) and len(box.cod) == 1:
+                dims[box.cod[0]] = len(value.mean)
+        return cls(dims | dict(spaces), kernels, **options)
 
     def dims(self, types: Types) -> Dims:
-        """The dimension of each type."""
+        """The dimension of each type. The input of a soft intervention has its variable's."""
+        spaces, prefix = self.spaces, soft_input("")
         try:
-            return tuple(map(self.spaces.__getitem__, types))
+            return tuple([spaces[t if t in spaces else t.removeprefix(prefix)] for t in types])
         except KeyError as error:
             raise MarkovError(
                 f"Gaussian has no dimension for the type {error.args[0]!r}. Add it to its spaces, "
-                f"which are {listing(self.spaces)}."
+                f"which are {listing(spaces)}."
             ) from None
 
     def load(self, box: Box, value: Any) -> Normal:
@@ -64,16 +80,19 @@ class Gaussian(Backend[Normal]):
             )
         return value.checked(box, (self.dims(box.dom), self.dims(box.cod)))
 
-    def _check_version(self, box: Box, source: Wiring, kernel: Normal) -> None:
-        """A `Normal` given for a conditional must satisfy its defining equation."""
-        conditions = source.keep(range(len(box.cod), len(source.cod)))
-        with_inputs = conditions.select([*conditions.outputs, *range(len(source.dom))])
-        rebuilt = after(box.wiring, with_inputs).keep(range(len(source.cod)))
-        if not self(rebuilt).isclose(self(source)):
-            raise MarkovError(
-                f"{kernel!r} is not a version of {box_name(box)}: with the marginal it does not "
-                f"give the joint kernel back. Leave it out to have it computed."
-            )
+    def check_definitions(self) -> None:
+        for box in self.kernels:
+            if box.source is None or box.kind == "closing":
+                continue
+            if any(b.source is None and b not in self.kernels for b in definitions(box.source)):
+                continue
+            joint = self.interpret(box.source)
+            rebuilt = self.interpret(disintegrated(box))
+            if joint.support is None and not rebuilt.isclose(joint, 1e-6):
+                raise MarkovError(
+                    f"The Normal of {box_name(box)} breaks its defining equation: with the "
+                    f"marginal it does not give the joint back. Leave it out to have it computed."
+                )
 
     def builtin(self, box: Box) -> Normal:
         if box.kind == "switch":
@@ -103,43 +122,65 @@ class Gaussian(Backend[Normal]):
         wiring = to_wiring(diagram)
         return self.interpret(wiring).named(wiring.input_labels, wiring.output_labels)
 
-    def _at(self, wiring: Wiring, inputs: Mapping[int, Any]) -> tuple[Wiring, dict[int, Any]]:
-        """The wiring with its soft interventions settled, and the values that it still reads."""
-        settled = settle_switches(wiring, inputs)
-        if settled is wiring:
-            return wiring, dict(inputs)
-        idle = {i for i, value in inputs.items() if is_idle(value) and i not in settled.read}
-        left = [i for i in range(len(wiring.dom)) if i not in idle]
-        values = {place: inputs[i] for place, i in enumerate(left) if i in inputs}
-        return _without_inputs(settled, left), values
+    def _settled(self, wiring: Wiring, inputs: Mapping[int, Any]) -> tuple[Wiring, dict[int, Any]]:
+        """The wiring without its switches, and a number for each input. Idle ones are not read."""
+        values = dict(inputs)
+        for position, value in inputs.items():
+            if is_idle(value) and wiring.dom[position].startswith(soft_input("")):
+                values[position] = np.zeros(self.dims(wiring.dom)[position])
+        return settle_switches(wiring, inputs), values
+
+    def prepare(
+        self, wiring: Wiring, inputs: Sequence[int], given: int, evidence: Sequence[int]
+    ) -> Callable[[Sequence[Any]], Normal]:
+        if any(wiring.dom[position].startswith(soft_input("")) for position in inputs):
+            return super().prepare(wiring, inputs, given, evidence)  # values pick the wiring
+        kernel = self._conditional(wiring, given)
+        places = [*inputs, *(len(wiring.dom) + position for position in evidence)]
+        return lambda values: kernel.fixed(dict(zip(places, values))).determined()
 
     def posterior(
         self, wiring: Wiring, inputs: Mapping[int, Any], given: int, evidence: Mapping[int, Any]
     ) -> Normal:
-        wiring, values = self._at(wiring, inputs)
-        kernel = self.on_support(wiring)
-        if values:
-            kernel = kernel.fixed(values)
-        if not given:
-            return kernel.determined()
-        outputs, conditions = kernel.outputs[:-given], kernel.outputs[-given:]
-        cause = f"P({', '.join(outputs)} | {', '.join(conditions)})"
-        result = conditioned(kernel, given, cause).named(conditions + kernel.inputs, outputs)
-        result = result.fixed(evidence)
-        return _inputs_rotated(result, given - len(evidence)).determined()
+        wiring, values = self._settled(wiring, inputs)
+        values.update((len(wiring.dom) + position, value) for position, value in evidence.items())
+        return self._conditional(wiring, given).fixed(values).determined()
+
+    def _conditional(self, wiring: Wiring, given: int) -> Normal:
+        """The kernel from the inputs, and then the last `given` outputs, to the other outputs."""
+        kernel, cut = self.interpret(wiring), len(wiring.cod) - given
+        outputs, conditions = wiring.output_labels[:cut], wiring.output_labels[cut:]
+        if given:
+            kernel = conditioned(kernel, given, TEXT.call("P", outputs, conditions, ()))
+        if given and wiring.dom:
+            kernel = kernel.reordered([*range(given, given + len(wiring.dom)), *range(given)])
+        return kernel.named(wiring.input_labels + conditions, outputs)
+
+    def marginals(
+        self, wiring: Wiring, inputs: Mapping[int, Any], evidence: Sequence[Any]
+    ) -> list[Normal]:
+        cut, values = len(wiring.cod) - len(evidence), dict(enumerate(evidence))
+        results: list[Normal] = []
+        for start in range(0, cut, BATCH):
+            batch = range(start, min(start + BATCH, cut))
+            joint = wiring.keep([*batch, *range(cut, len(wiring.cod))])
+            posterior = self.posterior(joint, inputs, len(values), values)
+            results += map(posterior.marginal, range(len(batch)))
+        return results
 
     def sample(self, wiring: Wiring, n: int, inputs: Sequence[Any], seed: Any) -> list[Any]:
-        wiring, values = self._at(wiring, dict(enumerate(inputs)))
-        kernels = [self.kernels.get(node.box) for node in wiring.nodes]
-        total = [kernel for kernel in kernels if kernel is not None and kernel.support is None]
-        if len(total) < len(kernels):
-            return list(self.on_support(wiring).sample(n, *values.values(), seed=seed))
-        # Box by box, the cost follows the edges of a network rather than its covariance.
-        rng, passed_on = generator(seed), self(wiring.select(range(len(wiring.dom))))
-        wires = list(passed_on.sample(n, *values.values(), seed=rng))
-        for node, kernel in zip(wiring.nodes, total):
-            wires += kernel.draw(rng, n, *[wires[wire] for wire in node.inputs])
-        return [wires[wire].copy() for wire in wiring.outputs]
+        wiring, values = self._settled(wiring, dict(enumerate(inputs)))
+        rng, kernels = generator(seed), self.kernels_of(wiring)
+        if any(kernel.support is not None for kernel in kernels):
+            columns = list(self.on_support(wiring).sample(n, *values.values(), seed=rng))
+        else:  # box by box, the cost follows the edges of a network rather than its covariance
+            passed_on = self.on_support(wiring.select(range(len(wiring.dom))))
+            wires = list(passed_on.sample(n, *values.values(), seed=rng))
+            for node, kernel in zip(wiring.nodes, kernels):
+                wires += kernel.draw(rng, n, *[wires[wire] for wire in node.inputs])
+            columns = own_arrays(wires, wiring.outputs)
+        idle = [wire for wire, value in enumerate(inputs) if is_idle(value)]
+        return [np.full(n, IDLE) if w in idle else c for w, c in zip(wiring.outputs, columns)]
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -170,25 +211,3 @@ def conditioned(joint: Normal, given: int, cause: str) -> Normal:
         support = Support(rows, affects, causes).reduced()
     dims = joint.output_dims[kept:] + joint.input_dims, joint.output_dims[:kept]
     return Normal.from_factor(slope[:, :-1], slope[:, -1], factor, dims, support)
-
-
-def _inputs_rotated(kernel: Normal, count: int) -> Normal:
-    """The same kernel with its first `count` inputs last."""
-    if count in (0, len(kernel.inputs)):
-        return kernel
-    shift, dims, support = sum(kernel.input_dims[:count]), kernel.input_dims, kernel.support
-    order = np.roll(np.arange(sum(dims)), -shift)
-    if support is not None:
-        support = support._replace(rows=support.rows[:, [*order, -1]])
-    ports = dims[count:] + dims[:count], kernel.output_dims
-    rotated = Normal.from_factor(
-        kernel.matrix[:, order], kernel.mean, kernel.factor, ports, support
-    )
-    return rotated.named(kernel.inputs[count:] + kernel.inputs[:count], kernel.outputs)
-
-
-def _without_inputs(wiring: Wiring, kept: Sequence[int]) -> Wiring:
-    """The wiring with only the inputs at `kept`. It must not read the others."""
-    labels: dict[Key, str] = dict(enumerate(wiring.labels))
-    short = assemble({i: wiring.dom[i] for i in kept}, parts_of(wiring), wiring.outputs, labels)
-    return named(short, outputs=wiring.output_labels)

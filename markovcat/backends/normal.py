@@ -216,6 +216,17 @@ class Normal:
         normal = Normal.from_factor(*arrays, dims, support)
         return normal.named(self.inputs, [self.outputs[position] for position in kept])
 
+    def reordered(self, inputs: Sequence[str | int]) -> Normal:
+        """The same kernel with its inputs in another order, given by label or position."""
+        order = [self.inputs.index(port) if isinstance(port, str) else port for port in inputs]
+        ports, support = spans(self.input_dims), self.support
+        columns = [column for position in order for column in ports[position]]
+        if support is not None:
+            support = support._replace(rows=support.rows[:, [*columns, -1]])
+        dims = tuple(self.input_dims[position] for position in order), self.output_dims
+        normal = Normal.from_factor(self.matrix[:, columns], self.mean, self.factor, dims, support)
+        return normal.named([self.inputs[position] for position in order], self.outputs)
+
     def _centres(self, n: int, inputs: Sequence[Any]) -> Array:
         if not self.matrix.size:
             return self.mean

@@ -15,8 +15,10 @@ from markovcat.backends import affine
 from markovcat.backends.affine import Array
 from markovcat.backends.normal import Dims, Normal, spans
 from markovcat.backends.support import Support
-from markovcat.errors import MarkovError
+from markovcat.errors import MarkovError, TooLargeError
 from markovcat.wiring.core import Wiring
+
+MAX_EFFECTS = 1 << 26
 
 
 class _Placed(NamedTuple):
@@ -44,6 +46,11 @@ def sum_over_paths(wiring: Wiring, kernels: Sequence[Normal], input_dims: Dims) 
     # The constraints of the conditionals are carried along as further outputs.
     partial = [(part, part.kernel.support) for part in placed if part.kernel.support is not None]
     constants = [value for _, support in partial for value in support.rows[:, -1]]
+    if size * (count + len(constants)) > MAX_EFFECTS:
+        raise TooLargeError(
+            f"The effects of {size:,} coordinates on {count:,} outputs are more than the limit of "
+            f"{MAX_EFFECTS:,} numbers. Ask for fewer outputs, or for marginals."
+        )
     effects = np.zeros((size, count + len(constants)))
     effects[outputs, range(count)] = 1
     column = count

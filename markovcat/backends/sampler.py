@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from markovcat.backends.draws import Draw
+from markovcat.backends.draws import RAW_TABLE, Draw
+from markovcat.backends.finite import Finite
 from markovcat.backends.protocol import Backend
-from markovcat.backends.samples import Column, Samples, check_count, generator, matches
+from markovcat.backends.samples import Column, Samples, check_count, generator, matches, own_arrays
 from markovcat.backends.switches import settle_switches
 from markovcat.errors import MarkovError, PositivityError
 from markovcat.names import listing
@@ -19,7 +20,7 @@ from markovcat.wiring.core import IDLE, Box, Wiring
 from markovcat.wiring.substitution import replace_boxes
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Simulation:
     """A kernel to draw from: a wiring of drawable boxes, given its last `given` outputs.
 
@@ -78,7 +79,7 @@ class Simulation:
         cut = len(self.outputs)
         seen = [(wiring.outputs[cut + position], value) for position, value in evidence.items()]
         weights = self._run(wiring, wires, seen, rng, n)
-        drawn = [wires[wire].copy() for wire in wiring.outputs[:cut]]
+        drawn = own_arrays(wires, wiring.outputs[:cut])
         if weights is None:
             return Samples(drawn, self.outputs)
         return Samples.weighted(drawn, self.outputs, weights, rng)
@@ -163,7 +164,7 @@ class Sampler(Backend[Simulation]):
     """Interprets each box as a way to draw from it. A copied wire is drawn once.
 
     A kernel is a function `(rng, n, *inputs)` that returns `n` draws for each output, a
-    `scipy.stats` distribution, a function of the inputs that returns one, or a `Normal`.
+    `scipy.stats` distribution, a function of the inputs that returns one, a `Normal` or a table.
 
     >>> from markovcat import Kernel, Ty, copy
     >>> f = Kernel("f", Ty("X"), Ty("Y"))
@@ -174,7 +175,22 @@ class Sampler(Backend[Simulation]):
     """
 
     def __init__(self, kernels: Mapping[Any, Any]) -> None:
+        if not isinstance(kernels, Mapping):
+            raise MarkovError("Sampler needs a dictionary from kernels to ways of drawing them.")
         super().__init__({}, kernels)
+
+    @classmethod
+    def inferring(
+        cls, spaces: Mapping[str, Any], kernels: Mapping[Box, Any], **options: Any
+    ) -> Self:
+        tables = {box: value for box, value in kernels.items() if isinstance(value, RAW_TABLE)}
+        finite = Finite.inferring(spaces, tables)
+        return cls({**kernels, **{box: finite(box) for box in tables}}, **options)
+
+    @classmethod
+    def of(cls, backend: Backend[Any]) -> Self:
+        """The sampler that draws the kernels of a finite or Gaussian backend."""
+        return cls({box: backend(box) for box in backend.kernels})
 
     def load(self, box: Box, value: Any) -> Simulation:
         return Simulation(box.wiring, {box: Draw(box, value)})

@@ -56,6 +56,12 @@ def output_position(labels: Sequence[str], port: str | int | None) -> int:
     )
 
 
+def own_arrays(wires: Sequence[Column], outputs: Sequence[int]) -> list[Column]:
+    """The columns of some wires, copied where two would share their memory."""
+    first = {wire: position for position, wire in reversed(list(enumerate(outputs)))}
+    return [wires[w] if first[w] == i else wires[w].copy() for i, w in enumerate(outputs)]
+
+
 def matches(column: Column, state: Any) -> Column:
     """Which draws are `state`. As everywhere, states are matched by their text."""
     if column.ndim > 1:
@@ -207,7 +213,7 @@ class Samples(tuple[Column, ...]):
             figure = drawing.density_figure(title, self._histograms(chosen))
         return figure if path is None else figure.save(path)
 
-    def _histograms(self, chosen: Iterable[int]) -> dict[str, tuple[Column, Column]]:
+    def _histograms(self, chosen: Iterable[int]) -> dict[str, Any]:
         curves: dict[str, tuple[Column, Column]] = {}
         bins = int(np.clip(2 * self.effective_size ** (1 / 3), 5, 100))
         for position in chosen:

@@ -1,0 +1,115 @@
+"""The assumptions of a proof, each tested in an interpretation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from markovcat.backends import regularity
+from markovcat.backends.findings import Finding, Status
+from markovcat.backends.protocol import Backend
+from markovcat.backends.sampler import Sampler
+from markovcat.errors import MarkovError
+from markovcat.wiring.assumptions import (
+    Assumption,
+    Complete,
+    Conditionals,
+    Continuous,
+    Dominated,
+    FullSupport,
+    Hypothesis,
+)
+from markovcat.wiring.core import Box, Wiring, definitions
+from markovcat.wiring.printing import box_name
+from markovcat.wiring.substitution import Substitution
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Discharged(Finding):
+    """What was found of one assumption."""
+
+    assumption: Assumption
+
+    def __str__(self) -> str:
+        return f"{self.status}: {self.assumption}\n    {self.reason}"
+
+
+class Report(tuple[Discharged, ...]):
+    """A finding for each assumption. Truthy only if all of them hold."""
+
+    __slots__ = ()
+
+    @property
+    def failing(self) -> list[Discharged]:
+        return [item for item in self if item.status == "fails"]
+
+    @property
+    def undecidable(self) -> list[Discharged]:
+        return [item for item in self if item.status == "undecidable"]
+
+    @property
+    def status(self) -> Status:
+        return "fails" if self.failing else "undecidable" if self.undecidable else "holds"
+
+    def __bool__(self) -> bool:
+        return self.status == "holds"
+
+    def __repr__(self) -> str:
+        return "\n".join(map(str, self)) or "There is nothing to assume."
+
+
+def _conditionals(backend: Backend[Any]) -> Finding:
+    if backend.has_conditionals:
+        return Finding("holds", f"{type(backend).__name__} has conditionals")
+    if isinstance(backend, Sampler):
+        return Finding("holds", "arrays of numbers and states form standard spaces")
+    return Finding("undecidable", f"{type(backend).__name__} does not declare conditionals")
+
+
+_TESTS: dict[type[Assumption], Callable[..., Finding]] = {
+    Hypothesis: regularity.equal,
+    Dominated: regularity.dominated,
+    Conditionals: _conditionals,
+    Continuous: regularity.continuous,
+    FullSupport: regularity.positive,
+    Complete: regularity.complete,
+}
+
+
+def _defining(assumption: Assumption, backend: Backend[Any]) -> tuple[Box, Wiring] | None:
+    """The law without a value that a hypothesis equates with a diagram, and that diagram."""
+    if isinstance(assumption, Hypothesis):
+        for name, meaning in (assumption.wirings, assumption.wirings[::-1]):
+            for box, _, _ in name.nodes[:1]:
+                free = box.kind == "law" and box not in backend.kernels and name == box.wiring
+                if free and all(other.kind != "law" for other in definitions(meaning)):
+                    return box, meaning
+    return None
+
+
+def discharge(
+    assumptions: Iterable[Assumption], backend: Backend[Any], laws: Substitution | None = None
+) -> Report:
+    """Report each assumption as holding, failing or undecidable in `backend`.
+
+    An observed law that has no value there is what `laws`, or else a hypothesis, says it is.
+    """
+    if not isinstance(backend, Backend):
+        raise MarkovError(f"Expected a backend but got {backend!r}. A model's is its .backend.")
+    assumptions, meanings, findings = list(assumptions), dict[Box, Wiring](), {}
+    for assumption in () if laws else assumptions:
+        if (found := _defining(assumption, backend)) and found[0] not in meanings:
+            meanings[found[0]] = found[1]
+            findings[assumption] = Finding("holds", f"it defines {box_name(found[0])}")
+    substitute, report = laws or Substitution(meanings), []
+    for assumption in assumptions:
+        if assumption in findings:
+            finding = findings[assumption]
+        elif type(assumption) in _TESTS:
+            wirings = list(map(substitute, assumption.wirings))
+            finding = _TESTS[type(assumption)](*wirings, backend)
+        else:
+            finding = Finding("undecidable", "it is no statement about kernels")
+        report.append(Discharged(**vars(finding), assumption=assumption))
+    return Report(report)

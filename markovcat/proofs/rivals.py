@@ -1,0 +1,129 @@
+"""The rivals of transitional independence (sections 3.4 to 3.6), on finite kernels.
+
+Each takes the arguments of `independent`, and returns a verdict with its `violation`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from markovcat.backends.judges import differ
+from markovcat.backends.tabular import Tabular
+from markovcat.errors import MarkovError
+from markovcat.proofs.independence import Independence
+from markovcat.proofs.interpreted import Verdict, essential, independent_in
+from markovcat.proofs.rows import Rows, Wires, determined_table
+from markovcat.syntax import to_wiring
+from markovcat.wiring.calculus import Ports, wires
+from markovcat.wiring.core import Wiring
+
+
+def _read(
+    kernel: object, x: Ports, y: Ports, given: Ports, backend: Tabular
+) -> tuple[Wiring, Wires, Wires, Wires]:
+    if not isinstance(backend, Tabular):
+        raise MarkovError(f"This notion is decided on tables, not in {backend!r}. Use mc.Finite.")
+    wiring = to_wiring(kernel)
+    return wiring, wires(wiring, x), wires(wiring, y), wires(wiring, given)
+
+
+def _claim(notion: str, wiring: Wiring, x: Wires, y: Wires, z: Wires) -> str:
+    return f"{Independence(wiring, x, y, z).claim} {notion}"
+
+
+def at_each_input(
+    kernel: object, x: Ports, y: Ports, given: Ports = (), *, backend: Tabular
+) -> Verdict:
+    """Definition 3.12: ordinary independence at each input. It is `X ⊥ Y | Z, T`."""
+    wiring, xs, ys, zs = _read(kernel, x, y, given, backend)
+    verdict = independent_in(backend, wiring, xs, ys, (*zs, *range(len(wiring.dom))))
+    return Verdict(
+        _claim("at each input", wiring, xs, ys, zs), verdict.violation, lambda: verdict.witness
+    )
+
+
+def under_every_prior(
+    kernel: object, x: Ports, y: Ports, given: Ports = (), *, backend: Tabular
+) -> Verdict:
+    """Definition 3.13: ordinary independence under every distribution of the inputs.
+
+    At one z, every mixture of the matrices `K(x, y, z ‖ t)` has rank one exactly when all share
+    their law of X or all share their law of Y. With the inputs in Y it is transitional
+    independence; without them it is weaker, even for finitely many inputs.
+    """
+    wiring, xs, ys, zs = _read(kernel, x, y, given, backend)
+    forward, backward = (
+        Rows(backend, wiring, *essential(wiring, first, second, zs))
+        for first, second in ((xs, ys), (ys, xs))
+    )
+    both = forward.odd.any(axis=1) & backward.odd.any(axis=1)
+    violation = forward.disagreement(int(both.argmax())) if both.any() else None
+    return Verdict(_claim("under every prior", wiring, xs, ys, zs), violation)
+
+
+def either_way(
+    kernel: object, x: Ports, y: Ports, given: Ports = (), *, backend: Tabular
+) -> Verdict:
+    """Definition 3.15: `X ⊥ Y | Z` or `Y ⊥ X | Z`. The witness is that of the first to hold."""
+    wiring, xs, ys, zs = _read(kernel, x, y, given, backend)
+    forward = independent_in(backend, wiring, xs, ys, zs)
+    verdict = forward or independent_in(backend, wiring, ys, xs, zs) or forward
+    return Verdict(
+        _claim("either way", wiring, xs, ys, zs), verdict.violation, lambda: verdict.witness
+    )
+
+
+class StatisticalOperation:
+    """Definition 3.16, as in Example 3.19: `Π f` is the mean of `f(x, y, z)` given y, z and t.
+
+    `x`, `y`, `z` and `t` are tuples of states. `Π f` is a dictionary over the `(y, z, t)` of
+    positive mass, as it is defined only up to the null ones.
+    """
+
+    def __init__(
+        self, kernel: object, x: Ports, y: Ports, given: Ports = (), *, backend: Tabular
+    ) -> None:
+        wiring, xs, ys, zs = _read(kernel, x, y, given, backend)
+        self.claim = _claim("for the statistical operation", wiring, xs, ys, zs)
+        table = determined_table(backend, wiring.select(xs + ys + zs))
+        if table.array.dtype == bool:
+            raise MarkovError("A statistical operation takes means, so it needs probabilities.")
+        a, b, c = np.cumsum([len(wiring.dom), len(xs), len(ys)])
+        self.atoms: dict[tuple[Any, Any, Any], dict[Any, Any]] = {}
+        for place in map(tuple, np.argwhere(table.array != 0)):
+            states = tuple(space.states[i] for space, i in zip(table.spaces, place))
+            atom = self.atoms.setdefault((states[b:c], states[c:], states[:a]), {})
+            atom[states[a:b]] = table.array.item(place)
+        self._divide = backend.arithmetic.divide
+
+    def __call__(self, f: Callable[[Any, Any, Any], Any]) -> dict[tuple[Any, Any, Any], Any]:
+        totals = [sum(law.values()) for law in self.atoms.values()]
+        sums = [
+            sum(p * f(x, y, z) for x, p in law.items()) for (y, z, _), law in self.atoms.items()
+        ]
+        return dict(zip(self.atoms, self._divide(np.array(sums), np.array(totals)).tolist()))
+
+
+def for_operation(
+    kernel: object, x: Ports, y: Ports, given: Ports = (), *, backend: Tabular
+) -> Verdict:
+    """Dawid's Definition 3.17: for each `f` of X alone, a version of `Π f` reads Z alone."""
+    operation = StatisticalOperation(kernel, x, y, given, backend=backend)
+    first = {atom[1]: i for i, atom in reversed(list(enumerate(operation.atoms)))}
+    atoms, peers = list(operation.atoms), [first[z] for _, z, _ in operation.atoms]
+    for state in dict.fromkeys(x for law in operation.atoms.values() for x in law):
+        means = np.array(list(operation(_indicator(state)).values()))
+        for i in np.flatnonzero(differ(means, means[peers])):
+            return Verdict(
+                operation.claim,
+                f"for f the indicator of {state}, Π f is {means[peers[i]]} at (y, z, t) = "
+                f"{atoms[peers[i]]} but {means[i]} at {atoms[i]}",
+            )
+    return Verdict(operation.claim)
+
+
+def _indicator(state: Any) -> Callable[[Any, Any, Any], int]:
+    return lambda x, _y, _z: int(x == state)

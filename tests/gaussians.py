@@ -1,0 +1,137 @@
+"""Independent truth for Gaussian kernels: covariances in fractions, with random versions."""
+
+import random
+from fractions import Fraction
+
+import numpy as np
+
+import markovcat as mc
+from markovcat.wiring.core import Box, Builder, definitions
+from tests.oracle import random_wiring
+
+
+def zeros(*shape):
+    return np.full(shape, Fraction(0), object)
+
+
+def times(left, right):
+    return left @ right + zeros(*left.shape[:1], *right.shape[1:])
+
+
+class ExactGaussian:
+    """Kernels as (matrix, mean, cov). `silent` is the share of noise terms that are left out.
+
+    Conditionals are found one coordinate at a time. Where that coordinate has no variance, its
+    gain is arbitrary, and `version` seeds it.
+    """
+
+    def __init__(self, seed, silent=0.0, dims=None, decades=0, version=0):
+        self.rng, self.versions = random.Random(seed), random.Random(version)
+        self.silent, self.dims, self.decades = silent, dims or {"A": 1, "B": 2}, decades
+        self.kernels = {}
+
+    def size(self, types):
+        return sum(self.dims[space] for space in types)
+
+    def numbers(self, *shape):
+        array = zeros(*shape)
+        for index in np.ndindex(*shape):
+            array[index] = Fraction(self.rng.randint(-9, 9), self.rng.choice([1, 3, 7, 10]))
+        return array
+
+    def generator(self, box):
+        size = self.size(box.cod)
+        noise = np.tril(self.numbers(size, size), -1)
+        for i in range(size):
+            noise[i, i] = Fraction(self.rng.randint(1, 9), 7)
+            noise[:, i] *= not (box.deterministic or self.rng.random() < self.silent)
+        noise = noise * Fraction(10) ** self.rng.randint(-self.decades, self.decades)
+        return self.numbers(size, self.size(box.dom)), self.numbers(size), times(noise, noise.T)
+
+    def conditional(self, box):
+        matrix, mean, cov = self(box.source)
+        cut, size = self.size(box.cod), len(mean)
+        affine = np.hstack([zeros(size, size - cut), matrix, mean[:, None]])
+        for y in range(cut, size):
+            surprise = -affine[y]
+            surprise[y - cut] += 1
+            gain = cov[:, y] / cov[y, y] if cov[y, y] else zeros(size)
+            if not cov[y, y]:
+                gain[:cut] = [Fraction(self.versions.randint(-999, 999), 97) for _ in range(cut)]
+            affine, cov = affine + np.outer(gain, surprise), cov - np.outer(gain, cov[y])
+        return affine[:cut, :-1], affine[:cut, -1], cov[:cut, :cut]
+
+    def kernel(self, box):
+        if box not in self.kernels:
+            self.kernels[box] = (self.conditional if box.source else self.generator)(box)
+        return self.kernels[box]
+
+    def __call__(self, wiring):
+        inputs = self.size(wiring.dom)
+        matrix, mean = zeros(inputs, inputs) + np.eye(inputs, dtype=int), zeros(inputs)
+        cov = zeros(inputs, inputs)
+        starts = np.cumsum([0, *(self.dims[space] for space in wiring.types)])
+
+        def rows(wires):
+            return [row for wire in wires for row in range(starts[wire], starts[wire + 1])]
+
+        for node in wiring.nodes:
+            (slope, shift, noise), reads = self.kernel(node.box), rows(node.inputs)
+            across = times(slope, cov[reads])
+            cov = np.block([[cov, across.T], [across, times(across[:, reads], slope.T) + noise]])
+            matrix = np.vstack([matrix, times(slope, matrix[reads])])
+            mean = np.concatenate([mean, times(slope, mean[reads]) + shift])
+        kept = rows(wiring.outputs)
+        return matrix[kept], mean[kept], cov[np.ix_(kept, kept)]
+
+    def normals(self, wiring):
+        boxes = [box for box in definitions(wiring) if box.source is None]
+        return {box: mc.Normal(*self.kernel(box)) for box in boxes}
+
+    def backend(self, wiring):
+        return mc.Gaussian(self.dims, self.normals(wiring))
+
+
+def nested_wiring(rng, depth, boxes=5):
+    """A diagram in which, `depth` times over, a conditional is fed values from another draw."""
+    wiring = random_wiring(rng, boxes, inputs=rng.randint(0, 1), deterministic=0)
+    for _ in range(depth):
+        order = rng.sample(range(len(wiring.cod)), min(len(wiring.cod), rng.randint(2, 5)))
+        given = rng.randint(1, len(order) - 1)
+        box = Box.defined(wiring.keep(order), given)
+        builder = Builder(wiring.dom)
+        first, second = (builder.inline(wiring, builder.inputs) for _ in range(2))
+        reads = [(first if rng.random() < 0.7 else second)[i] for i in order[-given:]]
+        made = builder.add(box, [*reads, *builder.inputs])
+        wiring = builder.finish(
+            [*made, *(w for i, w in enumerate(first) if i not in order[:-given])]
+        )
+    return wiring
+
+
+def error(normal, truth):
+    """The largest difference, each coordinate against its own size."""
+    matrix, mean, cov = (part.astype(float) for part in truth)
+    std = np.sqrt(cov.diagonal())
+    size = std + np.abs(mean) + np.abs(matrix).sum(axis=1)
+    size, std = np.where(size, size, 1), np.where(std, std, 1)
+    differences = [
+        (normal.matrix - matrix) / size[:, None],
+        (normal.mean - mean) / size,
+        (normal.cov - cov) / std / std[:, None],
+    ]
+    return max(np.abs(part).max(initial=0) for part in differences)
+
+
+def nested_outcome(seed, depth, **options):
+    """How the backend fares on one nested diagram: right, refused, needlessly refused or wrong."""
+    wiring = nested_wiring(random.Random(seed), depth)
+    first, second = (ExactGaussian(seed, version=version, **options) for version in (1, 2))
+    backend, truth = first.backend(wiring), first(wiring)
+    second.normals(wiring)
+    determined = all((ours == theirs).all() for ours, theirs in zip(truth, second(wiring)))
+    try:
+        result = backend(wiring)
+    except mc.PositivityError:
+        return "needlessly refused" if determined else "refused"
+    return "right" if determined and error(result, truth) < 1e-6 else "wrong"
