@@ -51,6 +51,13 @@ class Bounds:
         """Where the bounds differ."""
         return np.asarray(self.lower != self.upper)
 
+    def values(self, arithmetic: Arithmetic) -> Array:
+        """The entries as users see them, with NaN where the bounds differ."""
+        lower = arithmetic.public(self.lower)
+        if self.upper is self.lower:
+            return lower
+        return np.where(self.open, np.nan, lower if lower.dtype == float else lower.astype(object))
+
 
 class Factor(NamedTuple):
     """A kernel on some wires. A wire with one state is left out of `scope`."""
@@ -99,7 +106,7 @@ def product(
     present = set("".join(scopes))
     keep = "".join([wire for wire in dict.fromkeys(ports) if wire in present])
     plan = Plan(scopes, keep, sizes)
-    check_size(plan.largest, "An intermediate table", arithmetic.max_cells)
+    plan.check(arithmetic.max_cells)
 
     def contracted(arrays: list[Array], upper: bool) -> Array:
         result = arithmetic.contract(plan, [array.squeeze() for array in arrays], upper)
@@ -113,6 +120,14 @@ def product(
         lower, upper = arithmetic.tighten(*matrices(arithmetic, lower, upper, inputs))
     origin = Origin("".join(ports), factors, sizes)
     return Bounds(lower.reshape(shape), upper.reshape(shape), origin)
+
+
+def marginal(arithmetic: Arithmetic, kernel: Bounds, axes: Sequence[int], inputs: int) -> Bounds:
+    """A kernel with only `axes`, in that order. The first `inputs` of them are its inputs."""
+    shape = kernel.lower.shape
+    wires = [symbol(axis) if size > 1 else "" for axis, size in enumerate(shape)]
+    whole, ports = Factor("".join(wires), kernel), [wires[axis] for axis in axes]
+    return product(arithmetic, [whole], ports, dict(zip(wires, shape)), inputs)
 
 
 def check_ports(ports: Sequence[str], sizes: Sizes, arithmetic: Arithmetic) -> None:

@@ -6,7 +6,7 @@ do, because each step is spelt with letters of its own.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from math import prod
 from string import ascii_letters
 from typing import Any, TypeAlias
@@ -20,14 +20,17 @@ from markovcat.errors import TooLargeError
 MAX_CELLS = 1 << 28  # 2 GiB of floats
 SMALL = 1 << 10  # up to this many cells, one `einsum` beats products in pairs
 MAX_OPERANDS = 12
+MAX_SWEPT = 64
+SWEEP_BUDGET = 1500  # a search for an order costs as much as this many terms for each array
+ROW = chr(0x10FFFF)  # the wire along which many values are tried at once
 
 Multiply: TypeAlias = Callable[..., Array]
 Step: TypeAlias = tuple[Sequence[int], str, int]  # operands, formula, number of terms
 
 
 def symbol(wire: int) -> str:
-    """The character of a wire. It is never the comma or the arrow of a formula."""
-    return chr(wire + 65)
+    """The character of a wire. The first are letters, which `einsum` can read as they are."""
+    return ascii_letters[wire] if wire < 52 else chr(wire + 128)
 
 
 def check_size(cells: int, what: str, limit: int = MAX_CELLS) -> None:
@@ -45,10 +48,15 @@ def check_size(cells: int, what: str, limit: int = MAX_CELLS) -> None:
         )
 
 
-def formula(scopes: Iterable[str], result: str, wires: str) -> str:
-    """The `einsum` formula for some scopes, whose distinct wires are `wires`."""
-    letters = str.maketrans(wires, ascii_letters[: len(wires)])
-    return f"{','.join(scopes)}->{result}".translate(letters)
+def formula(scopes: Sequence[str], result: str) -> str:
+    """The `einsum` formula that multiplies arrays with these scopes and sums them to `result`."""
+    text = f"{','.join(scopes)}->{result}"
+    if text.isascii():
+        return text
+    wires = "".join(sorted(set("".join(scopes))))[
+        :52
+    ]  # with more, the step is refused for its size
+    return text.translate(str.maketrans(wires, ascii_letters[: len(wires)]))
 
 
 class Plan:
@@ -58,7 +66,7 @@ class Plan:
 
     >>> plan = Plan(["a", "ab", "bc"], "c", {"a": 100, "b": 100, "c": 100})
     >>> plan.steps
-    [([0, 1], 'a,ab->b', 10000), ([2, 3], 'ab,a->b', 10000)]
+    [([0, 1], 'a,ab->b', 10000), ([2, 3], 'bc,b->c', 10000)]
     """
 
     def __init__(self, scopes: Sequence[str], keep: str, sizes: Sizes) -> None:
@@ -66,12 +74,44 @@ class Plan:
         self.steps: list[Step] = []
         self.sizes = sizes
         self.largest = 1
-        wires = set("".join(scopes))
-        last = list(range(len(scopes)))
-        if len(wires) > 10 or prod(map(sizes.__getitem__, wires)) * len(scopes) > SMALL:
+        if len(scopes) > MAX_SWEPT or not self._sweep(keep):
+            self.scopes, self.steps = list(scopes), []
             last = self._eliminate(elimination_order(scopes, keep, sizes))
-        if len(last) != 1 or self.scopes[last[0]] != keep or not self.steps:
-            self._combine(last, set("".join([self.scopes[i] for i in last])), keep)
+            if len(last) != 1 or self.scopes[last[0]] != keep or not self.steps:
+                self._combine(last, set("".join([self.scopes[i] for i in last])), keep)
+
+    def _sweep(self, keep: str) -> bool:
+        """Take the arrays as they come, several in a step, unless the table in hand gets large.
+
+        For a few small arrays, finding a better order would take longer than following this one.
+        """
+        scopes, steps, sizes, count = self.scopes, self.steps, self.sizes, len(self.scopes)
+        slots: list[int] = []
+        wires, terms, budget = "", 1, SWEEP_BUDGET * (count + 2)
+        for slot in range(count):
+            scope = scopes[slot]
+            if len(slots) > 1:
+                grown = terms
+                for wire in scope:
+                    if wire not in wires:
+                        grown *= sizes[wire]
+                if grown * len(slots) > SMALL or len(slots) == MAX_OPERANDS:
+                    later = keep + "".join(scopes[slot:count])
+                    wires = "".join([wire for wire in wires if wire in later])
+                    steps.append((slots, formula([scopes[i] for i in slots], wires), terms))
+                    budget -= terms
+                    slots, terms = [len(scopes)], prod(map(sizes.__getitem__, wires))
+                    scopes.append(wires)
+            slots.append(slot)
+            for wire in scope:
+                if wire not in wires:
+                    wires += wire
+                    terms *= sizes[wire]
+            if terms > budget:
+                return False
+        steps.append((slots, formula([scopes[i] for i in slots], keep), terms))
+        scopes.append(keep)
+        return True
 
     def _eliminate(self, order: list[str]) -> list[int]:
         """Bucket elimination. Returns the slots that are left."""
@@ -86,6 +126,7 @@ class Plan:
             wires = set("".join([scopes[slot] for slot in bucket]))
             result = "".join(sorted(wires)).replace(wire, "")
             self._combine(bucket, wires, result)
+            self.check()
             buckets[min(map(first, result)) if result else end].append(len(scopes) - 1)
         return buckets[end]
 
@@ -102,9 +143,7 @@ class Plan:
                 slots[-most:] = [len(scopes) - 1]
         if terms > SMALL:
             self.largest = max(self.largest, prod(map(size, result)))
-        spelt = "".join(sorted(wires))
-        text = formula([scopes[i] for i in slots], result, spelt) if len(spelt) <= 52 else ""
-        self.steps.append((slots, text, terms))
+        self.steps.append((slots, formula([scopes[i] for i in slots], result), terms))
         scopes.append(result)
 
     @property
@@ -112,9 +151,14 @@ class Plan:
         """The number of terms in all the steps."""
         return sum(step[2] for step in self.steps)
 
+    def check(self, limit: int = MAX_CELLS) -> None:
+        """Refuse a plan that does not fit in memory."""
+        if self.largest > limit:
+            check_size(self.largest, "An intermediate table", limit)
+
     def run(self, arrays: Iterable[Array], step: Multiply | None = None) -> Array:
         """The sum of products of `arrays`. `step` replaces `multiply`, for another arithmetic."""
-        check_size(self.largest, "An intermediate table")
+        self.check()
         step = step or multiply
         slots: list[Any] = list(arrays)
         for operands, text, terms in self.steps:
@@ -149,33 +193,31 @@ class Plan:
                 if needed[slot]:
                     others = [other for other in operands if other != slot]
                     reads = [outer_scope, *[scopes[other] for other in others]]
-                    wires = dict.fromkeys("".join(reads))
+                    wires = "".join(reads)
                     scope = "".join([wire for wire in dict.fromkeys(scopes[slot]) if wire in wires])
-                    text = formula(reads, scope, "".join(wires))
+                    text = formula(reads, scope)
                     around[slot] = scope, step(text, terms, outer, *[slots[i] for i in others])
         return total, around
 
 
 def multiply(text: str, terms: int, *arrays: Array) -> Array:
     """One step. A large product of two arrays goes to the matrix multiplication of BLAS."""
-    if terms <= 4 * SMALL or len(arrays) != 2:
+    if terms <= 16 * SMALL or len(arrays) != 2:
         return np.einsum(text, *arrays)  # type: ignore[no-any-return]
     reads, result = text.split("->")
     left, right = reads.split(",")
     first, second = arrays
-    summed = [wire for wire in left if wire in right and wire not in result]
-    shared = [wire for wire in result if wire in left and wire in right]
-    rows = [wire for wire in left if wire in result and wire not in right]
-    columns = [wire for wire in right if wire in result and wire not in left]
+    summed = "".join([w for w in dict.fromkeys(left) if w in right and w not in result])
+    shared = "".join([wire for wire in result if wire in left and wire in right])
+    rows = "".join([wire for wire in result if wire not in right])
+    columns = "".join([wire for wire in result if wire not in left])
     size = dict(zip(left + right, first.shape + second.shape)).__getitem__
     batch, height, depth, width = (prod(map(size, g)) for g in (shared, rows, summed, columns))
     if not summed or height * depth * width < 32:
         return np.einsum(text, first, second)  # type: ignore[no-any-return]
-    first = np.einsum(f"{left}->{''.join(shared + rows + list(dict.fromkeys(summed)))}", first)
-    second = np.einsum(
-        f"{right}->{''.join(shared + list(dict.fromkeys(summed)) + columns)}", second
-    )
-    product = first.reshape(batch, height, -1) @ second.reshape(batch, -1, width)
+    first = np.einsum(f"{left}->{shared}{rows}{summed}", first)
+    second = np.einsum(f"{right}->{shared}{summed}{columns}", second)
+    product = first.reshape(batch, height, depth) @ second.reshape(batch, depth, width)
     wires = shared + rows + columns
     return product.reshape(list(map(size, wires))).transpose(list(map(wires.index, result)))
 
@@ -184,8 +226,21 @@ def aligned(array: Array, scope: str, wires: str) -> Array:
     """`array` with an axis for each of `wires`, of length 1 for those outside its scope."""
     present = "".join([wire for wire in wires if wire in scope])
     if present != scope:
-        array = np.einsum(formula([scope], present, present), array)
+        array = np.einsum(formula([scope], present), array)
     return np.asarray(array)[(*[slice(None) if wire in scope else None for wire in wires], ...)]
+
+
+def at_rows(array: Array, scope: str, rows: Mapping[str, Array]) -> tuple[str, Array]:
+    """`array` with its scope, where the wires in `rows` give way to the one wire `ROW`."""
+    fixed = [axis for axis, wire in enumerate(scope) if wire in rows]
+    if not fixed:
+        return scope, array
+    free = [axis for axis, wire in enumerate(scope) if wire not in rows]
+    flat: Any = 0
+    for axis in fixed:
+        flat = flat * array.shape[axis] + rows[scope[axis]]
+    array = array.transpose(free + fixed).reshape(*[array.shape[axis] for axis in free], -1)
+    return "".join([scope[axis] for axis in free]) + ROW, array.take(flat, axis=-1)
 
 
 def spread(array: Array, scope: str, ports: Sequence[str], sizes: Sizes, zero: Any) -> Array:
@@ -197,6 +252,6 @@ def spread(array: Array, scope: str, ports: Sequence[str], sizes: Sizes, zero: A
     if spelt != scope:
         wires = "".join(dict.fromkeys(spelt))
         full = np.full([sizes[wire] for wire in spelt], zero, array.dtype)
-        np.einsum(formula([spelt], wires, wires), full)[...] = aligned(array, scope, wires)
+        np.einsum(formula([spelt], wires), full)[...] = aligned(array, scope, wires)
         array = full
     return array.reshape([sizes[port] if port else 1 for port in ports])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from fractions import Fraction
 from math import prod
 from typing import Any, NamedTuple
@@ -67,11 +68,10 @@ def fraction(entry: Any, layout: Layout) -> Fraction:
     if isinstance(entry, Fraction):
         return entry
     text = str(int(entry) if isinstance(entry, bool | np.bool_) else entry)
-    try:
-        if len(text.lower().partition("e")[2].lstrip("+-")) < 6:  # or the power takes hours
-            return Fraction(text)
-    except (ValueError, ZeroDivisionError):
-        pass
+    with suppress(ValueError, ZeroDivisionError):
+        exponent = text.lower().partition("e")[2]
+        if len(exponent.lstrip("+-")) < 6 and abs(number := Fraction(text)) < 10**100:
+            return number  # a longer exponent would take hours to expand
     raise layout.error(
         f"has the entry {text!r}, which is no probability. Give numbers, Fractions or text such "
         f"as '1/3'."
@@ -85,11 +85,16 @@ def probabilities(value: Any, layout: Layout, exact: bool) -> Array:
         rows = np.array([fraction(entry, layout) for entry in rows.flat]).reshape(rows.shape)
     if not exact:
         rows = rows.astype(float, copy=False)
+    return layout.table(normalised(rows, layout))
+
+
+def normalised(rows: Array, layout: Layout, first: int = 0) -> Array:
+    """Rows of a table, from the one numbered `first` on, each made to sum to 1."""
     if not rows.min() >= 0:
         row, column = np.argwhere(~(rows >= 0))[0]
         entry = "NaN" if rows[row, column] != rows[row, column] else rows[row, column]
         raise layout.error(
-            f"has the entry {entry}. A probability is a number that is not negative.", row
+            f"has the entry {entry}. A probability is a number that is not negative.", first + row
         )
     totals = rows @ np.ones(rows.shape[1], rows.dtype)
     errors = abs(totals - 1)
@@ -99,9 +104,28 @@ def probabilities(value: Any, layout: Layout, exact: bool) -> Array:
                 raise layout.error(
                     f"sums to {float(totals[row]):.6g}, not 1. Make each row a distribution over "
                     f"the outputs, which are the last axes.",
-                    row,
+                    first + row,
                 )
-    return layout.table(rows / totals[:, None])
+    return rows / totals[:, None]  # type: ignore[no-any-return]
+
+
+def plainly_stochastic(tables: Sequence[Array]) -> list[Array] | None:
+    """Tables of floats with one output, normalised at once. None if any needs a closer look."""
+    entries = np.concatenate(tables, axis=None)
+    widths = np.array([table.shape[-1] for table in tables])
+    sizes = np.array([table.size for table in tables])
+    widths = widths.repeat(sizes // widths)
+    if not entries.min() >= 0:
+        return None
+    totals = np.add.reduceat(entries, widths.cumsum() - widths)
+    if abs(totals - 1).max() > ROUNDING:
+        return None
+    entries /= totals.repeat(widths)
+    entries.flags.writeable = False
+    return [
+        entries[end - table.size : end].reshape(table.shape)
+        for table, end in zip(tables, sizes.cumsum().tolist())
+    ]
 
 
 def _rounded(row: Array) -> bool:

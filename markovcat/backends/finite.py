@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from math import prod
 from typing import Any
 
 import numpy as np
 
 from markovcat.backends.arithmetic import Floats, Rationals
+from markovcat.backends.bounds import Bounds
 from markovcat.backends.categorical import draw
+from markovcat.backends.entries import plainly_stochastic
+from markovcat.backends.protocol import Query
+from markovcat.backends.queries import Posterior, Unsuited, all_marginals
+from markovcat.backends.samples import generator
 from markovcat.backends.spaces import Array
+from markovcat.backends.table import Table
 from markovcat.backends.tabular import Tabular
-from markovcat.errors import PositivityError
-from markovcat.wiring.core import Wiring
+from markovcat.errors import PositivityError, TooLargeError
+from markovcat.wiring.core import Box, Wiring
 from markovcat.wiring.printing import box_name
 
 
@@ -37,8 +45,45 @@ class Finite(Tabular):
         self.arithmetic = Rationals() if exact else Floats()
         super().__init__(spaces, kernels)
 
+    def load_all(self, boxes: Sequence[Box], values: Sequence[Any]) -> dict[Box, Bounds]:
+        sizes = {name: len(states) for name, states in self.spaces.items()}
+        plain = not self.exact and all(
+            type(value) is np.ndarray
+            and value.dtype == float
+            and value.shape == tuple(map(sizes.get, box.dom + box.cod))
+            and len(box.cod) == 1
+            and not box.deterministic
+            for box, value in zip(boxes, values)
+        )
+        tables = plainly_stochastic(values) if plain and values else None
+        return dict(zip(boxes, map(Bounds, tables))) if tables else super().load_all(boxes, values)
+
+    def _planned(self, query: Query) -> Posterior | None:
+        with suppress(Unsuited):
+            return None if self.exact else Posterior(self, query)
+        return None
+
+    def answer(self, query: Query) -> Callable[[Sequence[Any]], Any]:
+        return self._planned(query) or super().answer(query)
+
+    def answer_each(self, query: Query, values: Sequence[Any]) -> list[Table]:
+        if not self.exact:
+            # One at a time, each outcome needs its ancestors only, and those may fit in memory.
+            with suppress(Unsuited, TooLargeError):
+                return all_marginals(self, query, values)
+        return [self.answer(replace(query, outcomes=[name]))(values) for name in query.outcomes]
+
+    def posteriors(self, query: Query, places: Array) -> Array:
+        planned = self._planned(query)
+        if planned is None:
+            return super().posteriors(query, places)
+        result, trusted = planned.batch(places)
+        if not trusted.all():
+            result[~trusted] = super().posteriors(query, places[:, ~trusted])
+        return result
+
     def sample(self, wiring: Wiring, n: int, inputs: Sequence[Any], seed: Any) -> list[Array]:
-        random, spaces = np.random.default_rng(seed), self.spaces_of(wiring.types)
+        random, spaces = generator(seed), self.spaces_of(wiring.types)
         places: list[Any] = [space.index(value) for space, value in zip(spaces, inputs)]
         uniform = np.empty(n)
         for (box, reads, start), kernel in zip(wiring.nodes, self.kernels_of(wiring)):
@@ -48,7 +93,7 @@ class Finite(Tabular):
                 rows = rows * spaces[wire].size + np.asarray(places[wire], np.intp)
             matrix = kernel.lower.astype(float, copy=False).reshape(-1, prod(shape))
             if not kernel.determined:
-                is_open = kernel.open.reshape(matrix.shape).any(axis=1)
+                is_open = np.asarray(kernel.open.reshape(matrix.shape).any(axis=1))
                 if is_open[rows].any():
                     raise PositivityError(
                         f"A draw reached a row of {box_name(box)} that rests on a null event. "

@@ -12,17 +12,23 @@ Neighbours: TypeAlias = dict[str, set[str]]
 # One attempt at weighted minimum fill takes, for each wire, as long as this many multiplications.
 SEARCH_COST = 20_000
 MAX_ATTEMPTS = 12
+HOPELESS = 1 << 64
 
 
 def elimination_order(scopes: Iterable[str], keep: Container[str], sizes: Sizes) -> list[str]:
-    """A good order for the wires outside `keep`, searched for as long as the search may pay."""
+    """A good order for the wires outside `keep`, searched for as long as the search may pay.
+
+    If every order found has a hopelessly large table, the result stops at the first such.
+    """
     scopes = list(scopes)
     cost, order = _minimum_weight(_neighbours(scopes), keep, sizes)
     for attempt in range(MAX_ATTEMPTS):
         if cost <= SEARCH_COST * len(order) * (1 + 2 * attempt):
             break
-        found = _minimum_fill(_neighbours(scopes), keep, sizes, attempt, cost)
+        found = _minimum_fill(_neighbours(scopes), keep, sizes, attempt, min(cost, 1 << 48))
         cost, order = found or (cost, order)
+        if cost > 1 << 44:  # chance will not bring this within reach
+            break
     return order
 
 
@@ -45,7 +51,7 @@ def _minimum_weight(near: Neighbours, keep: Container[str], sizes: Sizes) -> tup
     heap = list(zip(weights.values(), weights))
     heapify(heap)
     cost, order = 0, []
-    while weights:
+    while weights and cost < HOPELESS:
         weight, wire = heappop(heap)
         if weights.get(wire) != weight:
             continue

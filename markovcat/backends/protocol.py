@@ -6,15 +6,45 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
 
 from markovcat.errors import MarkovError
 from markovcat.syntax import to_box, to_wiring
 from markovcat.wiring.core import Box, Types, Wiring
+from markovcat.wiring.netlist import Key, Part, assemble
 from markovcat.wiring.printing import box_name
 
 K = TypeVar("K")
+
+
+@dataclass
+class Query:
+    """The law of `outcomes` given `conditions`, in the network of `parts` cut off at `inputs`.
+
+    Each name is also a type. `valued` lists the inputs, then the conditions, that get values.
+    """
+
+    parts: Mapping[Key, Part]
+    inputs: Sequence[str]
+    outcomes: Sequence[str]
+    conditions: Sequence[str]
+    valued: Sequence[str]
+
+    @cached_property
+    def wiring(self) -> Wiring:
+        """The kernel from the inputs to the outcomes and then the conditions."""
+        outputs = [*self.outcomes, *self.conditions]
+        return assemble({name: name for name in self.inputs}, self.parts, outputs)
+
+    def positions(self) -> tuple[list[int], list[int]]:
+        """Where the names in `valued` are among the inputs, and among the conditions."""
+        valued = set(self.valued)
+        return (
+            [position for position, name in enumerate(self.inputs) if name in valued],
+            [position for position, name in enumerate(self.conditions) if name in valued],
+        )
 
 
 class Backend(ABC, Generic[K]):
@@ -29,10 +59,7 @@ class Backend(ABC, Generic[K]):
 
     def __init__(self, spaces: Mapping[str, Any], kernels: Mapping[Any, Any]) -> None:
         self.spaces = dict(spaces)
-        self.kernels: dict[Box, K] = {}
-        for kernel, value in kernels.items():
-            box = to_box(kernel)
-            self.kernels[box] = self.load(box, value)
+        self.kernels = self.load_all(list(map(to_box, kernels)), list(kernels.values()))
 
     @classmethod
     def inferring(
@@ -45,14 +72,17 @@ class Backend(ABC, Generic[K]):
     def load(self, box: Box, value: Any) -> K:
         """Check what the user gave for `box`, and return it as a kernel."""
 
+    def load_all(self, boxes: Sequence[Box], values: Sequence[Any]) -> dict[Box, K]:
+        """`load` for each box. A backend overrides this if checking many at once is quicker."""
+        return dict(zip(boxes, map(self.load, boxes, values)))
+
     def check_definitions(self) -> None:
         """Refuse a value that was given for a conditional and is no version of it."""
 
     def extended(self, kernels: Mapping[Any, Any]) -> Self:
         """A copy that has values for more boxes, or other values for some."""
-        backend, boxes = copy(self), map(to_box, kernels)
-        loaded = {box: self.load(box, value) for box, value in zip(boxes, kernels.values())}
-        backend.kernels = self.kernels | loaded
+        backend, boxes = copy(self), list(map(to_box, kernels))
+        backend.kernels = self.kernels | self.load_all(boxes, list(kernels.values()))
         backend.check_definitions()
         return backend
 
@@ -166,6 +196,16 @@ class Backend(ABC, Generic[K]):
             self.posterior(wiring.keep([position, *conditions]), inputs, len(values), values)
             for position in range(cut)
         ]
+
+    def answer(self, query: Query) -> Callable[[Sequence[Any]], Any]:
+        """`prepare` for a model's query, to override where building its wiring takes too long."""
+        inputs, evidence = query.positions()
+        return self.prepare(query.wiring, inputs, len(query.conditions), evidence)
+
+    def answer_each(self, query: Query, values: Sequence[Any]) -> Any:
+        """`marginals` for a model's query, in which every condition has a value."""
+        inputs, _ = query.positions()
+        return self.marginals(query.wiring, dict(zip(inputs, values)), values[len(inputs) :])
 
     def sample(self, wiring: Wiring, n: int, inputs: Sequence[Any], seed: Any) -> list[Any]:
         """An array of `n` draws for each output, with a value given for each input."""

@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from markovcat.errors import MarkovError, TooLargeError
 from markovcat.names import as_tuple, state_key, unknown
 
-Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+Array: TypeAlias = NDArray[Any]
 
 MAX_STATES = 10_000_000
+
+
+@lru_cache(maxsize=64)  # most variables of a network share a few lists of states
+def _places(states: tuple[str, ...]) -> dict[str, int]:
+    return {state_key(state): place for place, state in enumerate(states)}
 
 
 class Space:
@@ -27,8 +33,10 @@ class Space:
     def __init__(self, name: str, states: Any) -> None:
         self.name = name
         self.states: Sequence[Any]
-        if isinstance(states, Iterable) and not isinstance(states, str):
-            self.states = as_tuple(states.tolist() if isinstance(states, np.ndarray) else states)
+        if hasattr(states, "__iter__") and not isinstance(states, str):
+            states = states.tolist() if isinstance(states, np.ndarray) else states
+            self.states = tuple(states) if type(states) in (list, tuple) else as_tuple(states)
+            self._places = _places(tuple(map(str, self.states)))
             if len(self._places) < len(self.states):
                 twice = next(s for i, s in enumerate(self.states) if self.index(s) != i)
                 raise MarkovError(f"{name!r} has the state {twice!r} twice. List it once.")
@@ -44,7 +52,7 @@ class Space:
 
     @cached_property
     def _places(self) -> dict[str, int]:
-        return {state_key(state): place for place, state in enumerate(self.states)}
+        return _places(tuple(map(str, self.states)))
 
     def index(self, state: object) -> int:
         """The position of a state."""

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from markovcat.backends.arithmetic import Arithmetic
-from markovcat.backends.bounds import Bounds, distinct, empty_cells, intersection
+from markovcat.backends.bounds import Bounds, distinct, empty_cells, intersection, marginal
 from markovcat.backends.spaces import Array, Space, assignment
 from markovcat.errors import MarkovError, PositivityError, TooLargeError
 from markovcat.files import PathLike
@@ -58,8 +58,7 @@ class Table:
         self.lower = self.upper = self.array = arithmetic.public(kernel.lower)
         if kernel.upper is not kernel.lower:
             self.upper = arithmetic.public(kernel.upper)
-            values = self.lower.astype(float if self.lower.dtype == float else object)
-            self.array = np.where(kernel.open, np.nan, values)
+            self.array = kernel.values(arithmetic)
 
     @cached_property
     def axes(self) -> tuple[str, ...]:
@@ -85,6 +84,18 @@ class Table:
             self.kernel,
             self.arithmetic,
         )
+
+    def reordered(self, inputs: Sequence[str]) -> Table:
+        """The same table with its inputs in another order."""
+        if tuple(inputs) == self.inputs:
+            return self
+        cut = len(self.inputs)
+        if sorted(inputs) != sorted(self.axes[:cut]):
+            raise MarkovError(f"Name each of the inputs {listing(self.axes[:cut])} once.")
+        order = [*map(self.axes.index, inputs), *range(cut, len(self.axes))]
+        kernel = marginal(self.arithmetic, self.kernel, order, cut)
+        labels, spaces = [self.inputs[i] for i in order[:cut]], [self.spaces[i] for i in order]
+        return Table(labels, self.outputs, spaces, kernel, self.arithmetic)
 
     def intersect(self, other: Table) -> Table:
         """The tighter bounds, where both tables bound the same kernel."""

@@ -9,11 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from markovcat.backends.arithmetic import Arithmetic
-from markovcat.backends.bounds import Bounds, Factor, conditional, product
+from markovcat.backends.bounds import Bounds, Factor, conditional, marginal, product
 from markovcat.backends.closing import close
-from markovcat.backends.contraction import check_size, symbol
+from markovcat.backends.contraction import ROW, at_rows, check_size, symbol
 from markovcat.backends.entries import Layout
-from markovcat.backends.protocol import Backend
+from markovcat.backends.protocol import Backend, Query
 from markovcat.backends.spaces import Array, Space
 from markovcat.backends.table import Table
 from markovcat.errors import MarkovError
@@ -21,6 +21,8 @@ from markovcat.graphs.graph import soft_input
 from markovcat.names import listing, state_key
 from markovcat.syntax import to_box
 from markovcat.wiring.core import IDLE, Box, Wiring, definitions
+
+BATCH_ROWS = 128
 
 # Stands for a law that has no table: each wiring asks `counts` for the outputs that it reads.
 _COUNTED = Bounds(np.empty(0))
@@ -191,11 +193,9 @@ class Tabular(Backend[Bounds]):
             cells = prod(space.size for space in spaces)
             check_size(cells, f"A table of {len(spaces)} variables", self.arithmetic.max_cells)
             return self._normalised(box, self.counts(box, outputs))
-        shape, inputs = kernel.lower.shape, len(box.dom)
-        axes = [symbol(axis) if size > 1 else "" for axis, size in enumerate(shape)]
-        ports = axes[:inputs] + [axes[inputs + position] for position in outputs]
-        whole = Factor("".join(axes), kernel)
-        return product(self.arithmetic, [whole], ports, dict(zip(axes, shape)), inputs)
+        inputs = len(box.dom)
+        axes = [*range(inputs), *[inputs + position for position in outputs]]
+        return marginal(self.arithmetic, kernel, axes, inputs)
 
     def contract(self, wiring: Wiring, kernels: Sequence[Bounds]) -> Bounds:
         names, sizes = self.wires(wiring)
@@ -216,31 +216,77 @@ class Tabular(Backend[Bounds]):
     def posterior(
         self, wiring: Wiring, inputs: Mapping[int, Any], given: int, evidence: Mapping[int, Any]
     ) -> Table:
-        arithmetic, (names, sizes) = self.arithmetic, self.wires(wiring)
-        factors = self.factors(wiring, self.kernels_of(wiring), names, sizes)
         cut = len(wiring.outputs) - given
-        conditions = list(zip(wiring.outputs[cut:], wiring.output_labels[cut:]))
         reads = list(enumerate(wiring.input_labels))
-        context = []
+        conditions = list(zip(wiring.outputs[cut:], wiring.output_labels[cut:]))
+        fixed, context, axes, labels = [], [], [], []
         for ports, values in ((reads, inputs), (conditions, evidence)):
-            for position, value in values.items():
-                wire, label = ports[position]
-                space = self.space(wiring.types[wire])
-                point = arithmetic.cast((np.arange(space.size) == space.index(value)).astype(int))
-                factors.append(Factor(names[wire], Bounds(point)))
-                context.append((label, space.states[space.index(value)]))
-        free = [port for i, port in enumerate(reads) if i not in inputs]
-        free += [port for i, port in enumerate(conditions) if i not in evidence]
-        axes = [wire for wire, _ in free] + list(wiring.outputs[:cut])
-        joint = product(arithmetic, factors, [names[wire] for wire in axes], sizes, None)
-        labels, spaces = (
-            [label for _, label in free],
-            self.spaces_of([wiring.types[w] for w in axes]),
-        )
+            for position, (wire, label) in enumerate(ports):
+                if position in values:
+                    space = self.space(wiring.types[wire])
+                    place = space.index(values[position])
+                    fixed.append((wire, np.array([place])))
+                    context.append((label, space.states[place]))
+                else:
+                    axes.append(wire)
+                    labels.append(label)
+        axes += wiring.outputs[:cut]
+        spaces = self.spaces_of([wiring.types[wire] for wire in axes])
+        joint = self._joint(wiring, self.kernels_of(wiring), fixed, axes)
         kernel = conditional(
-            arithmetic, joint, range(len(axes)), labels, spaces[: len(free)], context
+            self.arithmetic, joint, range(len(axes)), labels, spaces[: len(labels)], context
         )
-        return Table(labels, wiring.output_labels[:cut], spaces, kernel, arithmetic)
+        return Table(labels, wiring.output_labels[:cut], spaces, kernel, self.arithmetic)
+
+    def _joint(
+        self,
+        wiring: Wiring,
+        kernels: Sequence[Bounds],
+        fixed: Sequence[tuple[int, Array]],
+        axes: Sequence[int],
+    ) -> Bounds:
+        """The mass on the wires `axes` where others have fixed values.
+
+        If each of those has several values, the first axis of the result runs along them.
+        """
+        names, sizes = self.wires(wiring)
+        factors, ports = self.factors(wiring, kernels, names, sizes), [names[w] for w in axes]
+        count = sizes[ROW] = len(fixed[0][1]) if fixed else 1
+        row = ROW if count > 1 else ""
+        # Slicing would remove a wire that is wanted, or hide which rows of a conditional are empty.
+        whole = {*ports, *"".join(scope for scope, kernel in factors if not kernel.determined)}
+        rows: dict[str, Array] = {}
+        for wire, places in fixed:
+            name = names[wire]
+            if name and (name in whole or name in rows):
+                points = np.equal.outer(range(sizes[name]), places).astype(int)
+                factors.append(Factor(name + row, Bounds(self.arithmetic.cast(points))))
+            elif name:
+                rows[name] = places
+        for slot, (scope, kernel) in enumerate(factors):
+            if kernel.determined:
+                scope, array = at_rows(kernel.lower.squeeze(), scope, rows)
+                factors[slot] = Factor(scope.replace(ROW, row), Bounds(array))
+        return product(self.arithmetic, factors, [*row, *ports], sizes, None)
+
+    def posteriors(self, query: Query, places: Array) -> Array:
+        """The distribution of the outcomes for each column of `places`, or NaN if it is null.
+
+        Every input and condition is in `query.valued`, and `places` has a row for each.
+        """
+        wiring, cut = query.wiring, len(query.outcomes)
+        wires = dict(zip(query.inputs, range(len(wiring.dom))))
+        wires.update(zip(query.conditions, wiring.outputs[cut:]))
+        spaces, kernels = self.spaces_of(query.outcomes), self.kernels_of(wiring)
+        shape, parts = [space.size for space in spaces], []
+        for start in range(0, places.shape[1], BATCH_ROWS):
+            chunk = places[:, start : start + BATCH_ROWS]
+            fixed = [(wires[name], row) for name, row in zip(query.valued, chunk)]
+            joint = self._joint(wiring, kernels, fixed, wiring.outputs[:cut])
+            sides = (side.reshape(-1, prod(shape)) for side in (joint.lower, joint.upper))
+            rows = Bounds(*self.arithmetic.condition(*self.arithmetic.unify(*sides)))
+            parts.append(rows.values(self.arithmetic))
+        return np.concatenate(parts).reshape(-1, *shape)
 
     def __eq__(self, other: object) -> bool:
         return (

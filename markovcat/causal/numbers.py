@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import compress
+from math import prod
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from markovcat.backends.columns import columns_of, distinct_rows, encode, patterns
+from markovcat.backends.contraction import check_size
 from markovcat.backends.finite import Finite
-from markovcat.backends.protocol import Backend
+from markovcat.backends.protocol import Backend, Query
+from markovcat.backends.spaces import Array
+from markovcat.backends.table import Table
 from markovcat.backends.tabular import Tabular
 from markovcat.errors import MarkovError, TooLargeError
-from markovcat.names import as_names, listing
+from markovcat.names import Names, as_names, listing
 from markovcat.wiring.core import Box
 
 if TYPE_CHECKING:
@@ -48,13 +55,8 @@ def backend_for(
     values = {box: kernels[name] for name, box in boxes.items()}
     spaces = dict(spaces or {})
     model.graph.known(list(spaces))
-    chosen: Any = backend or _suggested(list(kernels.values()))
-    if chosen.__name__ == "Sampler":
-        return chosen(values, **options)  # type: ignore[no-any-return]
-    if chosen.__name__ == "Gaussian":
-        dims = {name: len(getattr(value, "mean", [0])) for name, value in kernels.items()}
-        spaces = dict.fromkeys(model.inputs, 1) | dims | spaces
-    return chosen.inferring(spaces, values, **options)  # type: ignore[no-any-return]
+    chosen = backend or _suggested(list(kernels.values()))
+    return chosen.inferring(spaces, values, **options)
 
 
 def mechanism_boxes(model: CausalModel) -> dict[str, Box]:
@@ -103,9 +105,9 @@ def mechanism(model: CausalModel, name: str) -> Any:
 
 def _assigned(values: Values | None) -> tuple[tuple[str, ...], Mapping[str, Any]]:
     """The names in an argument, and the values that it gives them. None leaves a name free."""
-    if isinstance(values, Mapping):
+    if type(values) is dict or isinstance(values, Mapping):
         return tuple(values), {name: value for name, value in values.items() if value is not None}
-    return as_names(values), {}
+    return (() if type(values) is tuple and not values else as_names(values)), {}
 
 
 def _valued(values: Mapping[str, Any] | None, argument: str) -> Mapping[str, Any]:
@@ -116,28 +118,42 @@ def _valued(values: Mapping[str, Any] | None, argument: str) -> Mapping[str, Any
     return known
 
 
-def _ports(
-    model: CausalModel, outcome: Sequence[str], do: Sequence[str], given: Sequence[str]
-) -> tuple[list[str], list[str]]:
-    """Check the names of a query. Returns the inputs of its kernel, and its conditions."""
-    roles: dict[str, str] = {}
-    for role, names in (("an outcome", outcome), ("intervened on", do), ("given", given)):
-        for name in model.visible(names, role, inputs=role != "an outcome"):
-            if roles.setdefault(name, role) != role:
-                raise MarkovError(f"{name!r} is both {roles[name]} and {role}. Choose one.")
-    inputs = [*do, *[name for name in given if name in model.inputs]]
-    inputs += [name for name in model.inputs if name not in roles]
-    return inputs, [name for name in given if name not in model.inputs]
+def _question(
+    model: CausalModel,
+    outcome: Sequence[str],
+    do: Sequence[str],
+    given: Sequence[str],
+    valued: Sequence[str],
+) -> Query:
+    """Check the names of a query, and sort them into inputs and conditions."""
+    names, graph = {*outcome, *do, *given}, model.graph
+    if (
+        len(names) < len(outcome) + len(do) + len(given)
+        or not graph.parents.keys() >= names
+        or graph.latent
+        or graph.inputs
+    ):
+        roles: dict[str, str] = {}
+        for role, group in (("an outcome", outcome), ("intervened on", do), ("given", given)):
+            for name in model.visible(group, role, inputs=role != "an outcome"):
+                if roles.setdefault(name, role) != role:
+                    raise MarkovError(f"{name!r} is both {roles[name]} and {role}. Choose one.")
+    if graph.inputs:
+        do = [*do, *[name for name in given if name in graph.inputs]]
+        do += [name for name in graph.inputs if name not in names]
+        given = [name for name in given if name not in graph.inputs]
+        valued = [name for name in (*do, *given) if name in valued]
+    return Query(model.mechanisms, do, outcome, given, valued)
 
 
-def _outcome(outcome: Any) -> tuple[str, ...]:
-    names = as_names(outcome)
+def _outcome(outcome: Names) -> tuple[str, ...]:
+    names = (outcome,) if isinstance(outcome, str) else as_names(outcome)
     if not names:
         raise MarkovError("The query has no outcome. Name at least one variable.")
     return names
 
 
-def query(model: CausalModel, outcome: Any, do: Values = (), given: Values = ()) -> Any:
+def query(model: CausalModel, outcome: Names, do: Values = (), given: Values = ()) -> Any:
     """`P(outcome | given ‖ do)`. Its inputs are the names without a value, in that order."""
     backend = _backend(model)
     (do_names, settings), (given_names, evidence) = _assigned(do), _assigned(given)
@@ -148,28 +164,55 @@ def query(model: CausalModel, outcome: Any, do: Values = (), given: Values = ())
     if plan is None:
         if len(plans) >= MAX_PREPARED:
             plans.clear()
-        # The entry holds the mechanisms, so that no other model can come to have their id.
-        plan = plans[key] = (*_prepare(model, *key[1:]), model.mechanisms)
-    return plan[0]([values[name] for name in plan[1]])
-
-
-def _prepare(
-    model: CausalModel,
-    outcome: Sequence[str],
-    do: Sequence[str],
-    given: Sequence[str],
-    valued: Sequence[str],
-) -> tuple[Callable[[Sequence[Any]], Any], list[str]]:
-    """The query as a function of some values, and whose values they are."""
-    inputs, conditions = _ports(model, outcome, do, given)
-    fixed = set(valued)
-    answer = _backend(model).prepare(
-        model.kernel([*outcome, *conditions], inputs),
-        [position for position, name in enumerate(inputs) if name in fixed],
-        len(conditions),
-        [position for position, name in enumerate(conditions) if name in fixed],
+        question = _question(model, *key[1:])
+        # The entry holds the question, so that no other mechanisms can come to have this id.
+        plan = plans[key] = backend.answer(question), question
+    return _in_order(
+        plan[0]([values[name] for name in plan[1].valued]), plan[1], do_names + given_names
     )
-    return answer, [name for name in inputs + conditions if name in fixed]
+
+
+def _in_order(result: Any, question: Query, names: Sequence[str]) -> Any:
+    """A table with the axes that were named first, and the model's other inputs after them."""
+    if not question.inputs or not question.conditions or not isinstance(result, Table):
+        return result
+    return result.reordered(
+        [name for name in dict.fromkeys((*names, *result.inputs)) if name in result.inputs]
+    )
+
+
+def query_many(
+    model: CausalModel, outcome: Names, given: Any, do: Mapping[str, Any] | None = None
+) -> Array:
+    """The distribution of `outcome` given each row. A missing value was not observed."""
+    backend, settings, outcomes = _backend(model), _valued(do, "do"), _outcome(outcome)
+    if not isinstance(backend, Tabular):
+        raise MarkovError(
+            f"query_many needs tables, but the mechanisms are {type(backend).__name__}. Use "
+            f"query with names in place of values, which gives the whole kernel."
+        )
+    columns, count = columns_of(given)
+    question = _question(model, outcomes, list(settings), list(columns), [*settings, *columns])
+    _all_set(question.inputs, {**settings, **columns})
+    spaces = backend.spaces_of(question.valued)
+    shape = [space.size for space in backend.spaces_of(outcomes)]
+    check_size(count * prod(shape), "The result", backend.arithmetic.max_cells)
+    places = np.empty((len(spaces), count), np.intp)
+    for row, name, space in zip(places, question.valued, spaces):
+        row[:] = space.index(settings[name]) if name in settings else encode(columns[name], space)
+    parts, order = [], []
+    for observed, rows in patterns(places):
+        names = list(compress(question.valued, observed))
+        for name in set(question.inputs).difference(names):
+            raise MarkovError(f"The input {name!r} has no value in row {rows[0]}. Give it one.")
+        conditions = [name for name in question.conditions if name in names]
+        distinct, copies = distinct_rows(places[observed][:, rows], compress(spaces, observed))
+        asked = replace(question, conditions=conditions, valued=names)
+        parts.append(backend.posteriors(asked, distinct)[copies])
+        order.append(rows)
+    if len(parts) > 1:
+        return np.concatenate(parts)[np.argsort(np.concatenate(order))]
+    return parts[0] if parts else np.empty((0, *shape))
 
 
 def marginals(
@@ -177,13 +220,11 @@ def marginals(
 ) -> dict[str, Any]:
     """The distribution of each observed variable that is neither set nor given."""
     settings, evidence = _valued(do, "do"), _valued(given, "given")
-    inputs, conditions = _ports(model, (), list(settings), list(evidence))
     values = {**settings, **evidence}
     outcomes = [name for name in model.observed if name not in values]
-    results = _backend(model).marginals(
-        model.kernel(outcomes + conditions, inputs),
-        {position: values[name] for position, name in enumerate(inputs) if name in values},
-        [values[name] for name in conditions],
+    question = _question(model, (), list(settings), list(evidence), list(values))
+    results = _backend(model).answer_each(
+        replace(question, outcomes=outcomes), [values[name] for name in question.valued]
     )
     return dict(zip(outcomes, results))
 
@@ -202,7 +243,7 @@ def sample(
 ) -> dict[str, Any]:
     """A column of `n` draws for each input and each observed variable."""
     backend, settings = _backend(model), _valued(do, "do")
-    inputs, _ = _ports(model, (), list(settings), ())
+    inputs = _question(model, (), list(settings), (), ()).inputs
     if not isinstance(n, Integral) or n < 0:
         raise MarkovError(f"Cannot draw {n!r} rows. Give a whole number that is not negative.")
     names = [*model.inputs, *model.observed]
