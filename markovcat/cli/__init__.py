@@ -1,5 +1,7 @@
 """The `markovcat` command. Each subcommand is the function `run` of the module with its name."""
 
+import atexit
+import gc
 import json
 import os
 import sys
@@ -13,6 +15,14 @@ from markovcat.errors import MarkovError, ProofError
 ANSWERED, UNCHECKED, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 0, 1, 2, 130, 141
 
 
+def _tune_process(command: str) -> None:
+    """Spare a short-lived process of our own the work that only pays off in a long one."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # no last collection
+    if command == "query":  # starting a thread for each core takes longer than most queries
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. A failure prints nothing but one message."""
     if isinstance(sys.stdout, TextIOWrapper):
@@ -21,6 +31,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         options = parser().parse_args(arguments)
         command = options.command
+        if arguments is None:
+            _tune_process(command)
         answer = import_module(f"markovcat.cli.{command}").run(options)
         print(json.dumps(answer.data) if options.json else "\n".join(answer.lines), flush=True)
     except MarkovError as error:

@@ -38,6 +38,9 @@ def run(options: Namespace) -> Answer:
         _add_check(answer, Adjustment(graph, *roles, marked), "The set marked adjusted")
     with working("Searching"):
         problem = Adjustment(graph, *roles, {*marked, *included}, excluded)
+        if marked and next(problem.minimal(), None) is None:
+            answer.lines.append("  No larger set is valid either, so the sets below ignore it.")
+            problem = Adjustment(graph, *roles, included, excluded)
         _add_sets(answer, problem, options.most)
     return answer
 

@@ -1,12 +1,13 @@
 """What a command says, as text and as JSON."""
 
-import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from markovcat.errors import MarkovError
-from markovcat.names import state_key
+from markovcat.cli.arguments import in_flags
+from markovcat.errors import MarkovError, TooLargeError
+
+MAX_ROWS = 1_000_000
 
 
 @dataclass
@@ -21,10 +22,6 @@ class Answer:
         self.lines += ["", heading] if self.lines else [heading]
         self.lines += [f"  {item}" for item in items]
 
-    def not_written(self, path: str, reason: str) -> None:
-        """Warn, whichever form the answer takes, that a file was left as it was."""
-        print(f"markovcat: {path} is not written: {reason}.", file=sys.stderr)
-
 
 def braced(names: Iterable[str]) -> str:
     return "{" + ", ".join(names) + "}"
@@ -34,16 +31,21 @@ def add_table(answer: Answer, table: Any, values: Mapping[str, str], as_json: bo
     """Add the rows of a `Table` that have some values."""
     spaces = dict(zip(table.axes, table.spaces))
     wanted = {name: spaces[name].states[spaces[name].index(at)] for name, at in values.items()}
+    if table.lower.size > MAX_ROWS:
+        raise TooLargeError(
+            f"The table has {table.lower.size:,} rows, and at most {MAX_ROWS:,} are printed. Ask "
+            f"about fewer variables, or take its array in Python."
+        )
 
     def is_wanted(row: Mapping[str, Any]) -> bool:
-        return all(state_key(row["values"][name]) == state_key(at) for name, at in wanted.items())
+        return all(row["values"][name] == at for name, at in wanted.items())
 
     if as_json:
         answer.data["rows"] = list(filter(is_wanted, table.rows()))
         return
     heading, *lines = table.to_text().split("\n")
     shown = [line for line, row in zip(lines, table.rows()) if is_wanted(row)]
-    answer.lines += [heading, *shown, *lines[table.lower.size :]]
+    answer.lines += [heading, *shown, *map(in_flags, lines[table.lower.size :])]
 
 
 def add_normal(answer: Answer, normal: Any, values: Mapping[str, str]) -> None:

@@ -14,7 +14,7 @@ DATA_OPTIONS: dict[str, dict[str, Any]] = {
     "states": {"action": "append", "metavar": "NAME=A,B", "help": "the states of a column"},
     "missing": {"action": "append", "metavar": "TEXT", "help": "a text that means no value"},
     "decimal": {"choices": (".", ","), "metavar": "MARK", "help": "the decimal mark, . or ,"},
-    "encoding": {"help": "utf-8 (the default), utf-16 or latin-1"},
+    "encoding": {"help": "that of a CSV file (default: utf-8)"},
     "seed": {"type": int, "help": "the seed of all random draws (default: 0)"},
 }
 FIT_OPTIONS: dict[str, dict[str, Any]] = {
@@ -35,12 +35,14 @@ def in_flags(message: str) -> str:
 
     def respelt(match: re.Match[str]) -> str:
         values = [double or single for double, single in re.findall(r'"(.*?)"|\'(.*?)\'', match[2])]
-        if match[1] == "states" and values:
+        if match[1] in ("states", "outcome") and values:
             values = [f"{values[0]}={','.join(values[1:]) or '...'}"]
+        if match[1] == "outcome":
+            return " ".join([*values, "as the question's outcome"])
         quoted = [value if re.fullmatch(r"[\w.,=-]+", value) else f'"{value}"' for value in values]
         return " ".join(f"{flag(match[1])} {value}" for value in quoted) or flag(match[1])
 
-    options = "|".join([*DATA_OPTIONS, *FIT_OPTIONS])
+    options = "|".join([*DATA_OPTIONS, *FIT_OPTIONS, "outcome"])
     value = r""""[^"]*"|'[^']*'|\[[^]]*\]|\{[^}]*\}|\.\.\.|(?=[\s.,]|$)"""
     return re.sub(rf"(?<![\w'\"-])({options})=({value})", respelt, message)
 

@@ -6,9 +6,10 @@ from typing import Any
 from markovcat.causal.effect import Effect
 from markovcat.cli.answer import Answer, add_result
 from markovcat.cli.arguments import flag, in_flags
-from markovcat.cli.inputs import check_outputs, estimation_options, is_certificate, model_of
+from markovcat.cli.inputs import estimation_options, model_of
+from markovcat.cli.outputs import check_outputs, write_evidence
 from markovcat.cli.progress import working
-from markovcat.cli.question import Question, parse_assignment, parse_names, question_for
+from markovcat.cli.question import Question, parse_assignment, parse_names, question_for, valued
 from markovcat.errors import MarkovError
 from markovcat.graphs.graph import MixedGraph
 
@@ -27,6 +28,8 @@ def run(options: Namespace) -> Answer:
         parts = question.outcome, question.do, question.given
         outcome, do, given = map(list, parts)
         effect = model.identify(outcome, do, given, experiments)
+        if effect and options.family == "learned":  # the pointwise proof is not for such models
+            effect = effect.almost_surely()
         answer = _verdict(effect)
     result = None
     if effect and data:
@@ -38,15 +41,7 @@ def run(options: Namespace) -> Answer:
             result = effect.evaluate(model)
             add_result(answer, result, question.values, options.json)
     for path in options.out:
-        with working(f"Writing {path}"):
-            if not is_certificate(path):
-                effect.draw(path, result=result)
-            elif effect.proof is not None:
-                effect.proof.save(path)
-            else:
-                answer.not_written(path, "the effect is not identifiable, so it has no proof")
-                continue
-        answer.lines.append(f"Wrote {path}")
+        write_evidence(answer, effect, path, result=result)
     return answer
 
 
@@ -88,25 +83,34 @@ def _verdict(effect: Effect) -> Answer:
 def _estimate(
     answer: Answer, effect: Effect, data: Any, question: Question, options: Namespace
 ) -> Any:
+    """Add the estimate. Returns it if it is a table, which a page of the derivation can show."""
     settings = estimation_options(options)
+    at, event = valued(question.do | question.given), valued(question.outcome) or None
     if options.difference:
-        first, second = (_contrast(question, text) for text in options.difference)
-        difference = effect.difference(data, first, second, **settings)
-        answer.lines.append(str(difference))
+        first, second = (at | _contrast(text) for text in options.difference)
+        difference = effect.difference(data, first, second, outcome=event, **settings)
+        answer.lines.append(in_flags(str(difference)))
         answer.data["difference"] = difference.to_dict()
         return None
     result = effect.estimate(data, interval=options.interval, **settings)
-    add_result(answer, result, question.values, options.json)
-    answer.lines += map(in_flags, result.diagnostics.notes)
     answer.data["diagnostics"] = result.diagnostics.to_dict()
-    return result
+    if hasattr(result, "rows"):
+        add_result(answer, result, question.values, options.json)
+        return result
+    with working("Summarising"):
+        if options.json:
+            answer.data["estimate"] = result.to_dict()
+        else:
+            answer.lines.append(in_flags(str(result)))
+        if question.values:
+            answer.data["mean"] = mean = result.expectation(at, event)
+            answer.lines.append(f"{'' if event else 'The mean of '}{question} is {mean:.6g}.")
+    return None
 
 
-def _contrast(question: Question, text: str) -> dict[str, str | None]:
-    """One side of a difference. Values in the question hold on both sides."""
+def _contrast(text: str) -> dict[str, str]:
+    """One side of a difference."""
     side = parse_assignment(text)
     if not side or None in side.values():
         raise MarkovError(f"--difference needs values, but got {text!r}. Write it like X=1 X=0.")
-    for name in question.values.keys() & question.outcome:
-        raise MarkovError(f"--difference compares means of {name!r}. Leave out its value.")
-    return question.values | side
+    return valued(side)

@@ -1,6 +1,5 @@
 """The options that several commands share, turned into what the library takes."""
 
-import os
 from argparse import Namespace
 from typing import Any
 
@@ -28,23 +27,3 @@ def estimation_options(options: Namespace) -> dict[str, Any]:
         for name in (name for name, states in given["states"].items() if not states):
             raise MarkovError(f"--states {name} lists no states. Write it like {name}=no,yes.")
     return {name: value for name, value in given.items() if value is not None}
-
-
-def is_certificate(path: str) -> bool:
-    return path.lower().endswith(".json")
-
-
-def check_outputs(options: Namespace) -> None:
-    """Refuse, before any work, a file of `--out` that has no known format or is the model."""
-    for path in options.out:
-        from markovcat.drawing.figure import SUFFIXES
-
-        if not path.lower().endswith(SUFFIXES) and not is_certificate(path):
-            raise MarkovError(
-                f"Cannot tell a format from the name {path!r}. End it in one of "
-                f"{', '.join(SUFFIXES)} for a picture, or in .json for a certificate."
-            )
-        if all(map(os.path.exists, (path, options.model))) and os.path.samefile(
-            path, options.model
-        ):
-            raise MarkovError(f"--out {path} would replace the model. Choose another name.")

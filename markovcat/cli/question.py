@@ -37,9 +37,8 @@ class Question:
         def spelt(part: Assignment) -> str:
             return ", ".join(name if at is None else f"{name}={at}" for name, at in part.items())
 
-        conditions = ", ".join(
-            filter(None, [self.do and f"do({spelt(self.do)})", spelt(self.given)])
-        )
+        action = f"do({spelt(self.do)})" if self.do else ""
+        conditions = ", ".join(filter(None, [action, spelt(self.given)]))
         return f"P({spelt(self.outcome)}{f' | {conditions}' if conditions else ''})"
 
 

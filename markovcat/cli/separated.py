@@ -3,9 +3,10 @@
 from argparse import Namespace
 
 from markovcat.cli.answer import Answer
-from markovcat.cli.inputs import check_outputs, is_certificate, model_of
-from markovcat.cli.progress import working
+from markovcat.cli.inputs import model_of
+from markovcat.cli.outputs import check_outputs, write_evidence
 from markovcat.cli.question import parse_names
+from markovcat.errors import MarkovError
 from markovcat.names import listing
 
 
@@ -16,6 +17,8 @@ def run(options: Namespace) -> Answer:
         model.visible(parse_names(model.graph, texts), "part of a separation")
         for texts in ([options.first], [options.second], options.given)
     )
+    if not first or not second:
+        raise MarkovError("A or B is empty. Name at least one variable on each side.")
 
     def marked(mark: str) -> tuple[str, ...]:
         named = {*first, *second, *given, *model.latent}
@@ -40,10 +43,5 @@ def run(options: Namespace) -> Answer:
     if adjusted and bool(model.separated(first, second, given + adjusted)) != bool(result):
         answer.lines.append(f"Adding those marked adjusted, {listing(adjusted)}, reverses this.")
     for out in options.out:
-        if result.proof is None:
-            answer.not_written(out, "there is no separation to prove")
-            continue
-        with working(f"Writing {out}"):
-            (result.proof.save if is_certificate(out) else result.proof.draw)(out)
-        answer.lines.append(f"Wrote {out}")
+        write_evidence(answer, result, out)
     return answer

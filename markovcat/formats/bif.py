@@ -28,13 +28,13 @@ _BLOCK = re.compile(
             \s*type\s+discrete\s*\[\s*(?P<count>\d{{1,9}})\s*\]\s*\{{(?P<states>[^{{}};]*+)\}}\s*+;?
             {_PROPERTIES} \s*\}}
       | probability\s*\((?P<family>[^(){{}}]*+)\)\s*\{{ {_PROPERTIES} (?P<rows>[^}}]*+)\}}
-      | network\b[^{{}};]*+\{{ (?:\s*property\b[^;\r\n]*;|[^{{}}])*+ \}}
+      | network\b[^{{}};]*+\{{ (?:[^{{}}]++|\{{[^{{}}]*+\}})*+ \}}
     );?""",
     re.VERBOSE,
 )
 _ROW = re.compile(r"\s*+(?:\(([^)]*)\)|(table|default)\b)([^;]*);?|\s*+property\b[^;\r\n]*;?")
 _FORMS = {
-    "variable": "expected variable NAME { type discrete [ 2 ] { a, b }; }",
+    "variable": "expected variable NAME { type discrete [ 2 ] { a, b }; } and no other text in it",
     "probability": "expected probability ( NAME | PARENTS ) { ... }, with its closing brace",
     "network": "expected network NAME { }",
 }

@@ -38,7 +38,7 @@ _COMMENTS = r"(?:\s|//.*|\#.*|/\*(?s:.*?)\*/)*+"
 DAGITTY = Format(
     "dagitty",
     (".dagitty", ".dag"),
-    _COMMENTS + r"(?i:p?dag|[mp]ag)\b[^{}\n]*\s*\{",
+    _COMMENTS + r"(?i:p?dag|[mp]ag)\b[^{}\n]*+\s*\{",
     "graphs.dagitty:parse_dagitty",
     "graphs.dagitty:to_dagitty",
 )
@@ -55,21 +55,21 @@ FORMATS = (
     Format(
         "DOT",
         (".dot", ".gv"),
-        _COMMENTS + r"(?i:(?:strict\s+)?(?:di)?graph)\b[^{}\[\n]*\s*\{",
+        _COMMENTS + r"(?i:(?:strict\s+)?(?:di)?graph)\b[^{}\[\n]*+\s*\{",
         "graphs.dagitty:parse_dagitty",
         "formats.dot:to_dot",
     ),
     Format(
         "GML",
         (".gml",),
-        _COMMENTS + r"(?:(?:Creator|Version)\s.*\s*)*+graph\s*\[",
+        _COMMENTS + r"(?:(?:Creator|Version)\s.*+\s*)*+graph\s*\[",
         "formats.gml:parse_gml",
         None,
     ),
     Format(
         "BIF",
         (".bif",),
-        _COMMENTS + r"(?:network|variable)\s[^{}<>\n]*\s*\{",
+        _COMMENTS + r"(?:network|variable)\s[^{}<>\n]*+\s*\{",
         "formats.bif:parse_bif",
         "formats.bif:to_bif",
         numbers=True,

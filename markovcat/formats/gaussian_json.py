@@ -54,7 +54,7 @@ def _field(holder: Any, key: str, kind: type[Any], where: str) -> Any:
 def _number(value: Any, what: str) -> float:
     number = value[0] if isinstance(value, list) and len(value) == 1 else value
     if not isinstance(number, float) or not isfinite(number):
-        raise FormatError(f"{what} is {str(value)[:40]}. Give one finite number.")
+        raise FormatError(f"{what} is {json.dumps(value)[:40]}. Give one finite number, unquoted.")
     return number
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from math import isfinite
+from unicodedata import normalize
 
 from markovcat.errors import MarkovError
 from markovcat.graphs.graph import Edge, MixedGraph
@@ -91,6 +92,13 @@ class GraphBuilder:
 
     def graph(self) -> MixedGraph:
         """The graph so far."""
+        spellings: dict[str, str] = {}
+        for node in self.nodes:
+            if (other := spellings.setdefault(normalize("NFC", node), node)) != node:
+                raise MarkovError(
+                    f"{node!r} is spelt in two ways that look alike, {other!a} and {node!a}. "
+                    f"Retype one of them."
+                )
         having = {
             role: tuple(node for node in self.nodes if node in holders)
             for role, holders in self.roles.items()

@@ -15,6 +15,8 @@ from markovcat.names import Names
 _Arrival: TypeAlias = tuple[str, bool]
 _Trail: TypeAlias = dict[_Arrival, tuple[_Arrival, str] | None]
 
+_TURN = 16  # steps of one search before the next has its turn
+
 
 class Path(tuple[str, ...]):
     """The nodes of a path. `arrows` has "->", "<-" or "<->" for each step."""
@@ -81,21 +83,28 @@ def is_separated(graph: MixedGraph, a: Names, b: Names, given: Names = ()) -> bo
 
     parents = graph.parents
     siblings = graph.siblings if graph.bidirected else None
-    pending = list(search)
-    for node in pending:
-        mine = search[node]
-        for parent in parents[node]:
-            if parent not in search:
-                search[parent] = mine
-                pending.append(parent)
-            elif search[parent] != mine and parent not in conditions:
-                if join_connects(mine, search[parent]):
-                    return False
-                search[parent] = mine
-        if siblings:
-            for sibling in siblings[node]:
-                if search.get(sibling, mine) != mine and join_connects(mine, search[sibling]):
-                    return False
+    # Depth first, in turns: searches that climb fast meet soon where ancestries narrow.
+    turns = [sources, targets, *([node] for node in conditions)]
+    for pending in turns:
+        for _ in range(_TURN):
+            node = pending.pop()
+            mine = search[node]
+            for parent in parents[node]:
+                if parent not in search:
+                    search[parent] = mine
+                    pending.append(parent)
+                elif search[parent] != mine and parent not in conditions:
+                    if join_connects(mine, search[parent]):
+                        return False
+                    search[parent] = mine
+            if siblings:
+                for sibling in siblings[node]:
+                    if search.get(sibling, mine) != mine and join_connects(mine, search[sibling]):
+                        return False
+            if not pending:
+                break
+        else:
+            turns.append(pending)
     return True
 
 

@@ -13,7 +13,7 @@ MAX_EDGES = 2_000_000
 
 # Anything but white space, ASCII punctuation ("." and "_" aside), dashes, curly quotes and arrows.
 _LETTER = r"[^\s\x00-\x2d/:-@\[-^`{-\x7f\u2010-\u2031\u2190-\u21ff\ufeff]"
-_WORD = rf"-?{_LETTER}+(?:-{_LETTER}+|')*"
+_WORD = rf"(?:-(?=[\d.]))?{_LETTER}++(?:[-']{_LETTER}++|')*+"
 _QUOTED = r'"(?:[^"\\]|\\.)*+'
 _TOKEN = re.compile(
     rf"""//[^\r\n]* | \#[^\r\n]* | /\*.*?\*/
@@ -67,6 +67,7 @@ class Statements:
         self._tokens: list[str] = [*filter(None, _TOKEN.findall(self._text)), "", "", "", ""]
         self._at = 0
         self._edges = 0
+        self._bare: set[str] = set()
         if self._header():
             self._group(0, {}, {})
         else:
@@ -141,7 +142,13 @@ class Statements:
 
     def _node(self, defaults: Attributes) -> str:
         at = self._at
+        token = self._tokens[at]
+        if token in self._bare and self._tokens[at + 1] != ":":  # most names have been seen before
+            self._at += 1
+            return token
         name = self._word("a name")
+        if name == token:
+            self._bare.add(name)
         if name not in self.nodes:
             if not name or "\n" in name or "\r" in name:
                 raise self.error(at, "a name is empty or runs past its line. Check the quotes.")

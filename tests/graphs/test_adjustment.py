@@ -12,6 +12,7 @@ from markovcat.graphs.adjustment import (
 )
 from markovcat.graphs.dagitty import parse_dagitty
 from markovcat.graphs.frontdoor import frontdoor_sets
+from markovcat.graphs.independences import implied_independences
 from markovcat.graphs.optimal import optimal_adjustment_set
 from markovcat.graphs.selection import check_selection, independences_in_data
 from tests.graphs import brute
@@ -153,3 +154,4 @@ def test_selection_removes_and_changes_independences():
     assert list(independences_in_data(graph)) == [("C", "A", ("B",))]
     graph = parse_dagitty("S [selected]; A -> S <- B <- C")
     assert list(independences_in_data(graph)) == [("C", "A", ("B",))]
+    assert ("C", "A", ()) in implied_independences(graph)

@@ -27,8 +27,8 @@ def test_spellings_of_one_graph(text):
 def test_ordinary_names():
     graph = parse_dagitty('age -> bmi; t0 -> 0; "Won Items" -> größe')
     assert graph.nodes == ("age", "bmi", "t0", "0", "Won Items", "größe")
-    graph = parse_dagitty("dag -> light-on->X' -> आयु -> a.1 -> node")
-    assert graph.nodes == ("dag", "light-on", "X'", "आयु", "a.1", "node")
+    graph = parse_dagitty("dag -> light-on->X' -> आयु -> a.1 -> node -> mum's")
+    assert graph.nodes == ("dag", "light-on", "X'", "आयु", "a.1", "node", "mum's")
 
 
 def test_marks_and_positions():
@@ -74,6 +74,7 @@ def test_any_name_survives_writing():
         ("digraph { A -> B [style=invis] }", "invisible"),
         ("My study\ndag { A }", "Line 2: there is text before 'dag {'"),
         ("dag { A } B", "end of the graph"),
+        ("A <--B", "found '-'"),
         ("A /* B", "Line 1: expected a name"),
         ("{" * 5000, "limit of 100"),
     ],
@@ -81,6 +82,11 @@ def test_any_name_survives_writing():
 def test_malformed_text(text, message):
     with pytest.raises(FormatError, match=message):
         parse_dagitty(text)
+
+
+def test_two_encodings_of_an_accent_do_not_become_two_nodes():
+    with pytest.raises(MarkovError, match="look alike"):
+        parse_dagitty("\xe2ge -> X; a\u0302ge -> Y")
 
 
 def test_a_cycle_is_named():
