@@ -1,5 +1,7 @@
+from .backends.draws import Declared as Declared
 from .backends.finite import Finite as Finite
 from .backends.gaussian import Gaussian as Gaussian
+from .backends.laws import check_laws as check_laws
 from .backends.normal import Normal as Normal
 from .backends.possibilistic import Possibilistic as Possibilistic
 from .backends.protocol import Backend as Backend
@@ -25,6 +27,11 @@ from .proofs.independence import independent as independent
 from .proofs.proof import Proof as Proof
 from .proofs.proof import load_proof as load_proof
 from .proofs.search import prove as prove
+from .proofs.statistics import adequate as adequate
+from .proofs.statistics import ancillary as ancillary
+from .proofs.statistics import minimal_sufficient as minimal_sufficient
+from .proofs.statistics import sufficient as sufficient
+from .proofs.statistics import tabulate as tabulate
 from .syntax.diagram import Diagram as Diagram
 from .syntax.diagram import Id as Id
 from .syntax.diagram import Kernel as Kernel

@@ -92,6 +92,12 @@ def _almost_surely(rule: str, f: Wiring, g: Wiring, p: Wiring) -> tuple[Wiring, 
     return after(f, p), after(g, p)
 
 
+def _unnamed(f: Wiring) -> Wiring:
+    """`f` with each box that only names a diagram replaced by it, which SPLIT shows to be equal."""
+    names = [box for box, _, _ in f.nodes if box.kind == "conditional" and not box.given]
+    return replace_boxes(f, {box: box.source for box in names if box.source}) if names else f
+
+
 def _copy_law(f: Wiring) -> tuple[Wiring, Wiring]:
     """The two sides of `f >> copy = copy >> f @ f`."""
     builder = Builder(f.dom, f.input_labels)
@@ -154,7 +160,10 @@ def transfer(premise: Theorem, f: Wiring, g: Wiring, p: Wiring, q: Wiring) -> Th
     _require(stated, "TRANSFER", "the premise is not the equality of f and g almost surely for p")
     width = len(p.cod)
     _require((q.dom, q.cod[:width]) == (p.dom, p.cod), "TRANSFER", "q must have the type of p")
-    assuming: list[Assumption] = [Dominated(q.keep(range(width)), p)]
+    marginal = q.keep(range(width))
+    assuming: list[Assumption] = (
+        [] if _unnamed(marginal) == _unnamed(p) else [Dominated(marginal, p)]
+    )
     assuming += [Conditionals()] if len(q.cod) > width else []
     return _conclude("TRANSFER", after(f, q), after(g, q), (premise,), assuming, f=f, g=g, p=p, q=q)
 

@@ -35,6 +35,12 @@ def _unconditional(factor: Factor, product: Product) -> bool:
     return not lineage & (regime.live ^ law.regime.live | regime.policy)
 
 
+def _source(factor: Factor) -> Law | Product:
+    if factor.source is None:
+        raise RuntimeError("A policy is never exchanged.")
+    return factor.source
+
+
 def _conditioned(product: Product) -> Factor | None:
     """The factor of a plan that is one conditional, which no interventional kernel equals."""
     factor = product.factors[0] if product.factors else None
@@ -68,7 +74,8 @@ class Deriver:
         # The queried conditional is the witness, which reads its conditions like any other input.
         acts = tuple(name for name in question.inputs if name not in given)
         lone = _conditioned(product)
-        near = self._stages(lone.near if lone else product.regime.ancestors(product.outputs))
+        boxes = lone.near if lone else product.regime.ancestors(product.outputs)
+        near = self._stages(boxes, question.writers)
         agreement = conditional_agreement(question.writers, question.outcome, given, acts, near)
         reason = "the mechanisms near the outcome make the conditional"
         return [(exchange(agreement, setting, [], question.outcome), reason), *links]
@@ -99,9 +106,12 @@ class Deriver:
             writers[name] = writers[name]._replace(reads=writers[name].reads + policy.dom)
         return needed(writers, self.question.model.inputs, self.question.masks.order)
 
-    def _stages(self, near: int) -> sweep.Stages:
+    def _near(self, factor: Factor) -> sweep.Stages:
+        return self._stages(factor.near, self._writers(_source(factor).regime))
+
+    def _stages(self, near: int, writers: Mapping[Key, Part]) -> sweep.Stages:
         """The near mechanisms with the latent ones that they read."""
-        visible, writers = self.question.masks.bit, self.question.writers
+        visible = self.question.masks.bit
         keys: list[Key] = list(self.names(near))
         found = set(keys)
         for key in keys:
@@ -121,7 +131,7 @@ class Deriver:
             if factor.source is None:
                 later.append(self.estimands.part(factor))
                 continue
-            near = self._stages(factor.near)
+            near = self._near(factor)
             theorem, witness = sweep.sweep(model.inputs, writers, targets, rest, near)
             # The later parts have taken over their variables, so the model is out of their sight.
             above = Setting.of(inputs).then(later)
@@ -161,7 +171,7 @@ class Deriver:
 
     def _agreed(self, factor: Factor) -> Agreement:
         if factor not in self._agreements:
-            self._agreements[factor] = self._agreement(factor, self._stages(factor.near))
+            self._agreements[factor] = self._agreement(factor, self._near(factor))
         return self._agreements[factor]
 
     def _route(self, factor: Factor, detail: bool) -> list[tuple[Agreement, str]]:
@@ -174,7 +184,7 @@ class Deriver:
         if not detail or not factor.given or self.almost_surely:
             return [(agreement, by_fixing)]
         _, witness, _, given, inputs = agreement
-        writers, near = self._writers(factor.source.regime), self._stages(factor.near)
+        writers, near = self._writers(factor.source.regime), self._near(factor)
         true = conditional_agreement(writers, self.names(factor.targets), given, inputs, near)
         _, known = self._known(factor.source, self.names(factor.targets) + given)
         new, old = (_weighted(part, known, inputs, given) for part in (true.old, witness))
@@ -193,16 +203,17 @@ class Deriver:
 
         That weight is stated in observed boxes or, if not `observed`, in mechanisms.
         """
-        source = factor.source
-        if source is None:
-            raise RuntimeError("A policy is never exchanged.")
+        source = _source(factor)
         targets, conditions = self.names(factor.targets), self.estimands.given(factor)
         reads, outputs = self.estimands.inputs(source), targets + conditions
         setting, known = self._known(source, outputs)
         given, inputs = conditions + setting.kept, tuple(setting.inputs.values())
         writers = {**self._writers(source.regime), **setting.writers}
         factorised, witness = sweep.sweep(setting.inputs, writers, targets, given, near)
-        split = checker.split(self.estimands.source(source, outputs), len(conditions))
+        joint = self.estimands.source(source, outputs)
+        split = (
+            checker.reflexivity(joint) if factor.quotient else checker.split(joint, len(conditions))
+        )
         if setting.kept:
             split = setting.plug(split, reads, outputs, outputs)
         box, links = self.estimands.part(factor), [rules.flip(factorised), known, split]

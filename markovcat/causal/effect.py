@@ -174,7 +174,7 @@ class Effect:
 
         backend, substitute = observed_in(model, self.question.laws, {})
         conditions = _conditions(self.derivation.theorem.assumptions)
-        return discharge([type(c)(*map(substitute, c.wirings)) for c in conditions], backend)
+        return discharge(conditions, backend, substitute)
 
     @cached_property
     def hedge(self) -> Hedge | None:

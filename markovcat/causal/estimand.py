@@ -80,6 +80,9 @@ class Estimands:
             targets, given = self.names(factor.targets), self.given(factor)
             if factor.source is None:
                 part = self.question.writers[targets[0]]
+            elif quotient := factor.quotient:
+                reads = given + self.inputs(factor.source)
+                part = Part(self.wiring(quotient, reads, targets), reads, targets)
             else:
                 box = Box.defined(self.source(factor.source, targets + given), len(given))
                 part = Part(box, box.dom, targets)

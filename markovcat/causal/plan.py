@@ -52,9 +52,19 @@ class Factor:
     def width(self) -> int:
         return (self.targets | self.reads).bit_count()
 
+    @property
+    def quotient(self) -> Product | None:
+        """What is left of the source when its law of the conditions cancels, if that can be done."""
+        source = self.source
+        if not isinstance(source, Product) or not source.leading or self.closed:
+            return None
+        return Product(source.regime, self.targets, source.factors[: source.leading])
+
     @cached_property
     def terms(self) -> int:
         """How many probability terms it prints as. A nested conditional is a ratio."""
+        if quotient := self.quotient:
+            return quotient.terms
         if not isinstance(self.source, Product):
             return 1 + self.closed.bit_count()
         return self.source.terms * (2 if self.given else 1) + self.closed.bit_count()
@@ -62,11 +72,15 @@ class Factor:
 
 @dataclass(frozen=True, eq=False)
 class Product:
-    """The law of `outputs` in `regime`. Each factor leaves its `rest` to those after it."""
+    """The law of `outputs` in `regime`. Each factor leaves its `rest` to those after it.
+
+    If the product is conditioned on a `rest`, the `leading` factors before it are the conditional.
+    """
 
     regime: Regime
     outputs: int
     factors: tuple[Factor, ...]
+    leading: int = 0
 
     @cached_property
     def inputs(self) -> int:

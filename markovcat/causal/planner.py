@@ -9,6 +9,7 @@ the search affects only the length. Nothing here is trusted: the checker certifi
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,8 +19,8 @@ from markovcat.graphs.masks import Near, Regime, bits, union
 
 # A term may have this many variables even if the plain plan needs none so wide.
 WIDEST_MERGE, WIDEST_ADJUSTMENT = 6, 12
-# Alternatives are compared where this few variables are left, for this many factors in all.
-SEARCHED_VARIABLES, SEARCHED_FACTORS = 8, 1500
+# Plans are compared if the treatments affect this few variables, and for this many factors in all.
+SEARCHED_VARIABLES, SEARCHED_FACTORS = 10, 600
 
 Factors = tuple[Factor, ...]
 
@@ -68,7 +69,9 @@ class Planner:
         self.conditions = given & self.near.boxes
         self.reduced = question.regime(do | given & ~self.conditions) if given else self.regime
         self.all_set = question.regime(do | given) if given else self.regime
-        self._effort = SEARCHED_FACTORS
+        self._affected = masks.descendants(do | self.regime.policy)
+        few = (self.near.boxes & self._affected).bit_count() <= SEARCHED_VARIABLES
+        self._effort = SEARCHED_FACTORS if short and few else 0
         self._products: dict[tuple[Goal, int], Product] = {}
         self._tails: dict[tuple[Goal, int], Factors] = {}
 
@@ -98,7 +101,7 @@ class Planner:
             return self._product(Goal(self.reduced), self.outcome)
         direct = self._factor(Goal(self.all_set), self.outcome, 0, self.near, deep=False)
         if direct is None or not self.short or direct.closed:
-            source = self._product(Goal(self.reduced), self.outcome | self.conditions)
+            source = self._conditional(Goal(self.reduced), self.outcome, self.conditions)
             direct = Factor(self.outcome, 0, self.near.reads, self.near.boxes, source)
         return Product(self.all_set, self.outcome, (direct,))
 
@@ -131,48 +134,68 @@ class Planner:
             self._products[goal, outputs] = Product(goal.regime, outputs, self._tail(goal, outputs))
         return self._products[goal, outputs]
 
+    def _conditional(self, goal: Goal, targets: int, given: int) -> Product:
+        """A joint law that, where it can, has the law of `given` as its earliest factors."""
+        joint = self._product(goal, targets | given)
+        frontier = joint.outputs
+        for count, factor in enumerate(joint.factors if given and self.short else ()):
+            if frontier == given:
+                return replace(joint, leading=count)
+            last = self._given(goal, frontier ^ given, given, given, deep=self._effort > 0)
+            plain = last and (isinstance(last.source, Law) or last.quotient)
+            if last and plain and last.width <= max(self._widest, WIDEST_ADJUSTMENT):
+                factors = (*joint.factors[:count], last, *self._tail(goal, given))
+                return replace(joint, factors=factors, leading=count + 1)
+            if factor.targets & given:
+                break
+            frontier = factor.rest
+        return joint
+
     def _tail(self, goal: Goal, frontier: int) -> Factors:
         """Factors for the joint law of `frontier`."""
         key = goal, frontier
         if key not in self._tails:
             factors: list[Factor] = []
             while frontier:
-                factors += self._next(goal, frontier)
+                # An ending costs a pass over the graph, so it is sought where one is likely.
+                fresh = not factors or isinstance(factors[-1].source, Product)
+                factors += self._next(goal, frontier, fresh or not frontier & self._affected)
                 frontier = factors[-1].rest
             self._tails[key] = tuple(factors)
         return self._tails[key]
 
-    def _next(self, goal: Goal, frontier: int) -> Factors:
+    def _next(self, goal: Goal, frontier: int, may_end: bool) -> Factors:
         regime, last = goal.regime, 1 << frontier.bit_length() - 1
         if last & regime.policy:
             reads = union(regime.edges.parents, last)
             return (Factor(last, frontier ^ last | reads & regime.live, reads, last, None),)
-        lineage = regime.lineage(frontier)
-        if self.short and (ending := self._ending(goal, frontier, lineage)):
+        if self.short and may_end and (ending := self._ending(goal, frontier)):
             return ending
-        affected = lineage & regime.live & self.masks.descendants(self._causes(regime, lineage))
-        few = (affected if last & affected else lineage).bit_count() <= SEARCHED_VARIABLES
-        if self.short and few and self._effort > 0:
-            options = {(f.targets, f.reads): f for f in self._options(goal, frontier)}
+        if self._effort > 0 and (
+            last & self._affected or regime.ancestors(frontier).bit_count() <= SEARCHED_VARIABLES
+        ):
+            options = {(f.targets, f.reads, f.rest): f for f in self._options(goal, frontier)}
             return min(((f, *self._tail(goal, f.rest)) for f in options.values()), key=_length)
         return (self._plain(goal, frontier),)
 
-    def _causes(self, regime: Regime, lineage: int) -> int:
-        """The interventions that a kernel depends on, other than the model's own inputs."""
-        return lineage & (~regime.live & ~self.masks.inputs | regime.policy)
-
     def _plain(self, goal: Goal, frontier: int) -> Factor:
         """The last variable given all before it that the kernel of this goal needs."""
-        regime, last = goal.regime, 1 << frontier.bit_length() - 1
-        ancestral = regime.ancestors(frontier)
-        near = regime.near(last, ancestral ^ last, ancestral)
-        factor = self._factor(goal, last, frontier ^ last, near, deep=goal.ladder is None)
-        if factor is None:
-            # On a rung, a variable that is no ancestor may have to be adjusted for.
-            ancestral = regime.live & 2 * last - 1
-            near = regime.near(last, ancestral ^ last, ancestral)
-            factor = self._factor(goal, last, frontier ^ last, near)
-        return _found(factor)
+        regime = goal.regime
+        factor = self._last(goal, frontier, regime.ancestors(frontier), deep=goal.ladder is None)
+        # On a rung, a variable that is no ancestor may have to be adjusted for.
+        before = regime.live & (1 << frontier.bit_length()) - 1
+        return _found(factor or self._last(goal, frontier, before, deep=True))
+
+    def _last(self, goal: Goal, frontier: int, ancestral: int, deep: bool) -> Factor | None:
+        last = 1 << frontier.bit_length() - 1
+        near = goal.regime.near(last, ancestral ^ last, ancestral)
+        targets = last
+        if self.short:
+            # Near variables just before it join it, which saves terms and adds no width.
+            apart = (frontier | near.reads) & ~near.boxes
+            targets = near.boxes >> apart.bit_length() << apart.bit_length()
+            near = Near(near.boxes, targets, near.reads & ~targets)
+        return self._factor(goal, targets, frontier & ~targets, near, deep)
 
     def _options(self, goal: Goal, frontier: int) -> Iterator[Factor]:
         """Ways to peel the last few variables, given more or fewer of those before them."""
@@ -181,7 +204,8 @@ class Planner:
         for position in bits(frontier):
             targets |= 1 << position
             others, before = frontier ^ targets, (1 << position) - 1
-            contexts = [others, regime.ancestors(frontier) & before]
+            ancestors = regime.ancestors(frontier) & before
+            contexts = [others, others | ancestors & self._affected, ancestors]
             contexts += [regime.live & before] if goal.ladder else []
             for given in dict.fromkeys(contexts):
                 self._effort -= 1
@@ -189,6 +213,9 @@ class Planner:
                 if factor and factor.width <= max(self._widest, WIDEST_MERGE):
                     yield self._thinned(goal, factor, others, given)
                     yield factor
+                    if factor.closed & given:  # an input that it ignores may be needed anyway
+                        fed = factor.closed & given
+                        yield replace(factor, rest=factor.rest | fed, closed=factor.closed ^ fed)
             if targets.bit_count() == WIDEST_MERGE:
                 return
 
@@ -203,7 +230,7 @@ class Planner:
                     factor, given = thinner, given ^ 1 << position
         return factor
 
-    def _ending(self, goal: Goal, frontier: int, lineage: int) -> Factors:
+    def _ending(self, goal: Goal, frontier: int) -> Factors:
         """One term for all that is left, or else an adjustment formula."""
         if frontier.bit_count() > max(self._widest, WIDEST_ADJUSTMENT):
             return ()
@@ -211,14 +238,13 @@ class Planner:
         if whole and not whole.closed and whole.width <= max(self._widest, WIDEST_MERGE):
             return (whole,)
         laws = [goal.ladder.law] if goal.ladder else self.laws
-        endings = [
-            ending for law in laws for ending in self._adjusted(goal, frontier, lineage, law)
-        ]
+        endings = [ending for law in laws for ending in self._adjusted(goal, frontier, law)]
         return min(endings, key=_length, default=())
 
-    def _adjusted(self, goal: Goal, frontier: int, lineage: int, law: Law) -> Iterator[Factors]:
+    def _adjusted(self, goal: Goal, frontier: int, law: Law) -> Iterator[Factors]:
         """Minimal back-door sets (Proposition 3.9): one by the outcome, one by the treatment."""
-        causes = self._causes(goal.regime, lineage) & ~law.inputs
+        changed = ~goal.regime.live & ~law.inputs | goal.regime.policy
+        causes = goal.regime.lineage(frontier) & changed
         affected = self.masks.descendants(causes)
         targets, others = frontier & affected, frontier & ~affected
         allowed = law.regime.ancestors(frontier | causes) & goal.regime.live & ~affected
@@ -229,7 +255,8 @@ class Planner:
         for given in dict.fromkeys([widest.rest, blanket | others]):
             factor = self._given(goal, targets, others, given, deep=False)
             if factor and factor.width <= 2 * max(self._widest, WIDEST_ADJUSTMENT):
-                factor = self._thinned(goal, factor, others, factor.rest)
+                if self._effort > 0 or goal.ladder is None:
+                    factor = self._thinned(goal, factor, others, factor.rest)
                 weights = self._given(goal, factor.rest, 0, 0, deep=False) if factor.rest else None
                 narrow = factor.width <= max(self._widest, WIDEST_ADJUSTMENT)
                 if weights and narrow and not factor.closed | weights.closed:
@@ -245,7 +272,7 @@ class Planner:
         self, goal: Goal, targets: int, others: int, near: Near, deep: bool = True
     ) -> Factor | None:
         """The shortest way to read a conditional from a law or, if `deep`, from a rung."""
-        if near.boxes & self.regime.policy:
+        if near.boxes & goal.regime.policy:
             return None
         rest = others | near.reads & goal.regime.live
         factors = [
@@ -278,7 +305,8 @@ class Planner:
                         break
                 regime = self.masks.regime(rung)
                 if not border & regime.ancestors(scope):
-                    found.append(self._product(Goal(regime, Ladder(law, rungs)), scope & rung))
+                    inner = Goal(regime, Ladder(law, rungs))
+                    found.append(self._conditional(inner, targets, near.reads & rung))
                     break
                 rungs += (rung,)
         return found

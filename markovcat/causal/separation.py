@@ -23,6 +23,9 @@ class Separation:
     def __init__(self, model: CausalModel, first: Names, second: Names, given: Names = ()) -> None:
         self.model = model
         self.first, self.second, self.given = as_tuple(first), as_tuple(second), as_tuple(given)
+        if model.latent:
+            for names in (self.first, self.second, self.given):
+                model.visible(names, "in a question of separation")
         self.holds = is_separated(model.graph, self.first, self.second, self.given)
 
     def __bool__(self) -> bool:

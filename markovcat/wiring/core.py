@@ -33,8 +33,11 @@ Kind: TypeAlias = Literal[
 IDLE = "⋆"
 
 
+_encode = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
+
+
 def _digest(*parts: Any) -> str:
-    return sha256(json.dumps(parts).encode()).hexdigest()
+    return sha256(_encode(parts).encode()).hexdigest()
 
 
 def type_text(types: Sequence[str]) -> str:
@@ -60,10 +63,10 @@ class Box:
 
     def __post_init__(self) -> None:
         source = self.source
-        identity = (self.name, self.dom, self.cod, self.deterministic, self.kind, self.given)
+        ports = (self.name, self.dom, self.cod)
+        digest = _digest(ports, self.deterministic, self.kind, self.given, source and source.digest)
         observed = self.kind in ("law", "closing") if source is None else source.observed
-        object.__setattr__(self, "digest", _digest(identity, source and source.digest))
-        object.__setattr__(self, "observed", observed)
+        vars(self).update(digest=digest, observed=observed)
 
     @classmethod
     def defined(cls, source: Wiring, given: int = 0, kind: Kind = "conditional") -> Box:
@@ -156,6 +159,8 @@ class Wiring:
 
     def select(self, wires: Sequence[int], labels: Sequence[str] | None = None) -> Wiring:
         """The same boxes with any of their wires as outputs."""
+        if len(self.nodes) == 1 and max(wires, default=-1) >= len(self.dom):
+            return _with_outputs(self, tuple(wires), labels)  # a law may have thousands of wires
         return _normalise(self, wires, labels)
 
     def keep(self, positions: Iterable[int]) -> Wiring:
@@ -263,16 +268,15 @@ def _normalise(
             types += box.cod
             labels += old_labels[start : start + len(box.cod)]
     moved = tuple([wire + shift[old_writers[wire]] for wire in outputs])
-    return Wiring(
-        draft.dom,
-        tuple(map(types.__getitem__, moved)),
-        tuple(nodes),
-        moved,
-        tuple(types),
-        tuple(writers),
-        tuple(labels),
-        tuple(map(labels.__getitem__, moved) if output_labels is None else output_labels),
-    )
+    body = Wiring(draft.dom, (), tuple(nodes), (), tuple(types), tuple(writers), tuple(labels), ())
+    return _with_outputs(body, moved, output_labels)
+
+
+def _with_outputs(body: Wiring, outputs: tuple[int, ...], labels: Sequence[str] | None) -> Wiring:
+    """`body` with outputs that need all of its occurrences, in their present order."""
+    cod = tuple(map(body.types.__getitem__, outputs))
+    names = tuple(map(body.labels.__getitem__, outputs) if labels is None else labels)
+    return Wiring(body.dom, cod, body.nodes, outputs, body.types, body.writers, body.labels, names)
 
 
 def definitions(*wirings: Wiring, known: Container[str] = ()) -> list[Box]:

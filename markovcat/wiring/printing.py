@@ -9,6 +9,7 @@ from typing import NamedTuple
 from markovcat.names import Math, primed
 from markovcat.wiring.core import Box, Node, Wiring, definitions
 
+_PUNCTUATION = frozenset(",|‖()[]{}")
 _LATEX_ESCAPES = str.maketrans(
     {character: "\\" + character for character in "#$%&_{}"}
     | {
@@ -43,7 +44,7 @@ class Notation:
     any_state, continuous, drawn_from, model = "ν", "cts", " ∼ π", "P*"
 
     def name(self, name: str) -> str:
-        return f'"{name}"' if not name or any(mark in name for mark in ",|‖()[]{}") else name
+        return name if name and _PUNCTUATION.isdisjoint(name) else f'"{name}"'
 
     def words(self, text: str) -> str:
         return text
@@ -139,8 +140,9 @@ def _model_term(
 
 def _simple(box: Box) -> bool:
     """Whether a box prints as one probability term."""
-    causal = box.kind == "conditional" and _sub_model(box.source)
-    return box.source is None or causal or _plain(box) is not None
+    if box.source is None or _plain(box):
+        return True
+    return box.kind == "conditional" and _sub_model(box.source)
 
 
 def _head(box: Box, notation: Notation) -> str:
@@ -153,7 +155,7 @@ def _head(box: Box, notation: Notation) -> str:
 
 def _term(box: Box, outputs: Iterable[str], reads: Sequence[str], notation: Notation) -> str:
     """One probability term, for a generator or a plain conditional of one."""
-    if box.source and _sub_model(box.source):
+    if box.source and not box.observed and _sub_model(box.source):
         return _model_term(box.source, outputs, reads[: box.given], reads[box.given :], notation)
     given: list[str] = []
     if node := _plain(box):
@@ -193,8 +195,8 @@ class _Printer:
     def __init__(self, wiring: Wiring, notation: Notation, times: str) -> None:
         self.notation, self.times = notation, times
         self.heads: dict[Box, str] = {}
-        nested = [box for box in definitions(wiring) if not _simple(box)]
-        uses = Counter(node.box for node in wiring.nodes)
+        uses = Counter(node.box for node in wiring.nodes if not _simple(node.box))
+        nested = [box for box in definitions(*(box.wiring for box in uses)) if not _simple(box)]
         inner = {node.box for box in nested if box.source for node in box.source.nodes}
         self.named = [box for box in nested if box in inner or uses[box] > 1]
         for number, box in enumerate(self.named, 1):

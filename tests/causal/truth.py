@@ -22,6 +22,26 @@ def random_graph(rng, size, directed=0.45, bidirected=0.25, inputs=0):
     return model_of(sorted(nodes), arrows, arcs, set_outside)
 
 
+def random_napkin(rng, size):
+    """The napkin among random further nodes and edges, since chance alone seldom makes one."""
+    model = random_graph(rng, size, 0.15, 0.1)
+    order = list(model.graph.order)
+    w, z, x, y = (order[i] for i in [*sorted(rng.sample(range(size - 1), 3)), -1])
+    directed, bidirected = [(w, z), (z, x), (x, y)], [(w, x), (w, y)]
+    model = model_of(order, [*model.directed, *directed], [*model.bidirected, *bidirected])
+    return model, [y], [x]
+
+
+def random_case(rng, most_nodes, conditions=0):
+    """A model with its outcomes, treatments and conditions. A quarter have a napkin in them."""
+    if rng.random() < 0.25:
+        model, outcome, do = random_napkin(rng, rng.randint(4, most_nodes))
+        others = sorted(set(model.observed) - {*outcome, *do})
+        return model, outcome, do, rng.sample(others, conditions)
+    model = random_graph(rng, rng.randint(3, most_nodes), directed=0.55, bidirected=0.27)
+    return model, *random_question(rng, model, conditions)
+
+
 def random_question(rng, model, conditions=0):
     """Outcomes, treatments and conditions. A treatment tends to come before an outcome."""
     order = [name for name in model.graph.order if name in model.observed]

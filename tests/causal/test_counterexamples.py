@@ -1,0 +1,86 @@
+"""Each "no" comes with two models, which plain enumeration in exact arithmetic confirms."""
+
+import random
+from math import lcm
+
+import numpy as np
+import pytest
+
+import markovcat as mc
+from tests.causal.truth import random_graph, random_question
+
+
+def weights(model, outputs, do=()):
+    """The law under an intervention, up to a constant, in whole numbers."""
+    number = {name: i for i, name in enumerate(model.graph.nodes)}
+    axes, operands = [*do, *model.inputs, *outputs], []
+    for name in model.observed + model.latent:
+        table = model.mechanism(name).array
+        assert (table > 0).all()
+        if name not in do:
+            scale = lcm(*(entry.denominator for entry in table.flat))
+            whole = np.array([int(entry * scale) for entry in table.flat], dtype=object)
+            reads = [number[axis] for axis in (*model.parents(name), name)]
+            operands += [whole.reshape(table.shape), reads]
+    for name in axes:
+        operands += [np.ones(len(model.states(name)), dtype=object), [number[name]]]
+    return np.einsum(*operands, [number[name] for name in axes], optimize=("greedy", 10**7))
+
+
+def same(first, second, outputs, do=(), given=()):
+    a, b = (weights(model, [*given, *outputs], do) for model in (first, second))
+    axes = tuple(range(-len(outputs), 0))
+    return (a * b.sum(axes, keepdims=True) == b * a.sum(axes, keepdims=True)).all()
+
+
+def assert_counterexample(effect):
+    question, (first, second) = effect.question, effect.counterexample()
+    assert first.project().graph == second.project().graph == question.model.project().graph
+    for law in question.experiments:
+        assert same(first, second, [name for name in first.observed if name not in law], law)
+    assert not same(first, second, question.outcome, question.do, question.given)
+
+
+def test_300_random_effects_that_are_not_identifiable():
+    rng, count = random.Random(0), 0
+    while count < 300:
+        model = random_graph(rng, rng.randint(3, 5), 0.5, 0.35)
+        if not (effect := model.identify(*random_question(rng, model))):
+            count += 1
+            assert_counterexample(effect)
+
+
+def test_conditions_experiments_and_inputs():
+    rng, count = random.Random(1), 0
+    while count < 80:
+        model = random_graph(rng, 5, 0.45, 0.35, inputs=count % 5 == 0)
+        question = random_question(rng, model, count % 3)
+        laws = [rng.sample(model.observed, rng.choice([0, 1, 1])) for _ in range(2)]
+        if not (effect := model.identify(*question, laws if count % 2 else None)):
+            count += 1
+            assert_counterexample(effect)
+
+
+@pytest.mark.parametrize("graph", ["X -> Z; X <-> Z; Y -> Z", "X -> Z; X <-> Z <-> Y"])
+def test_the_condition_alone_is_affected(graph):
+    assert_counterexample(mc.CausalModel(graph).identify("Y", do="X", given="Z"))
+
+
+def test_two_experiments_that_each_leave_a_hedge():
+    model = mc.CausalModel("A -> Y; B -> Y; A <-> Y <-> B")
+    effect = model.identify("Y", do=["A", "B"], experiments=[["A"], ["B"]])
+    assert set(effect.hedge.stops) == {("A",), ("B",)}
+    assert_counterexample(effect)
+
+
+def test_an_identifiable_effect_has_none():
+    with pytest.raises(mc.MarkovError, match="is identifiable"):
+        mc.CausalModel("X -> Y").identify("Y", do="X").counterexample()
+
+
+def test_remedies():
+    bow = mc.CausalModel("X -> Y; U -> X; U -> Y; V -> Y", latent=["U", "V"]).identify("Y", "X")
+    assert (bow.remedies().experiments, bow.remedies().latent) == (("X",), ("U",))
+    surrogate = mc.CausalModel("Z -> X -> Y; X <-> Z <-> Y").identify("Y", do="X")
+    assert surrogate.remedies().experiments == ("Z", "X")
+    assert set(surrogate.remedies().confounders) == {("Z", "X"), ("Z", "Y")}
