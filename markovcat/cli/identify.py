@@ -57,6 +57,9 @@ def _laws(graph: MixedGraph, options: Namespace) -> Laws:
         laws[law] = path or None
     if not laws:
         raise MarkovError("--no-observation leaves no law at hand. Add an --experiment.")
+    for law in (law for law, path in laws.items() if path is None and any(laws.values())):
+        remedy = f"--experiment {','.join(law)}=FILE" if law else "--data FILE or --no-observation"
+        raise MarkovError(f"Some laws at hand have data, but not all. Give {remedy}.")
     return laws
 
 

@@ -190,6 +190,7 @@ def test_draw_and_markup_stay_text(run):
         (["separated", BACK_DOOR, "X", "Y", "--given", "Z", "--hide", "Z"], "'Z' is latent"),
         (["separated", BACK_DOOR, "", "Y"], "at least one"),
         (["adjust", BACK_DOOR, "P(Y | do(X), Z)"], "no conditions"),
+        (["identify", BACK_DOOR, EFFECT, "--experiment", "X", "--data", "gap.csv"], "X=FILE"),
         (["draw", BACK_DOOR], "--out"),
         (["frobnicate"], "invalid choice"),
     ],
