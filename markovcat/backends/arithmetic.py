@@ -32,7 +32,7 @@ def elementwise(function: Any, *arrays: Any) -> Array:
 
 def capped(text: str, terms: int, *arrays: Array) -> Array:
     """A step on upper bounds, or on zeros and ones. No sub-probability exceeds 1."""
-    return np.minimum(multiply(text, terms, *arrays), 1.0)  # type: ignore[no-any-return]
+    return np.minimum(multiply(text, terms, *arrays), 1.0)
 
 
 def on_objects(text: str, terms: int, *arrays: Array) -> Array:
@@ -184,10 +184,11 @@ class Floats(Arithmetic):
         return elementwise(_power_of_two, np.minimum(logarithms, 0))
 
     def exceeds(self, first: Array, second: Array) -> Array:
-        return (first - second) * 10**12 > first
+        return np.asarray((first - second) * 10**12 > first)
 
     def differs(self, table: Array, lower: Array, upper: Array) -> Array:
-        return (table < lower - 1e-6) | (table > upper + 1e-6) | ((table > 0) & (upper == 0))
+        outside = (table < lower - 1e-6) | (table > upper + 1e-6)
+        return np.asarray(outside | ((table > 0) & (upper == 0)))
 
     def same(self, first: Array, second: Array) -> bool:
         return np.allclose(first.astype(float), second.astype(float), rtol=1e-12, atol=0)

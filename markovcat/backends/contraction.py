@@ -6,30 +6,36 @@ do, because each step is spelt with letters of its own.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, count
 from math import prod
 from string import ascii_letters
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from markovcat.backends.ordering import Sizes, elimination_order
+from markovcat.backends.ordering import Order, Sizes, elimination_order
 from markovcat.backends.spaces import Array
 from markovcat.errors import TooLargeError
 
 MAX_CELLS = 1 << 28  # 2 GiB of floats
-SMALL = 1 << 10  # up to this many cells, one `einsum` beats products in pairs
+SMALL = 1 << 11  # up to this many cells, one `einsum` beats products in pairs
 MAX_OPERANDS = 12
 MAX_SWEPT = 64
-SWEEP_BUDGET = 1500  # a search for an order costs as much as this many terms for each array
+SWEEP_BUDGET = 700  # a search for an order costs as much as this many terms for each array
 ROW = chr(0x10FFFF)  # the wire along which many values are tried at once
 
 Multiply: TypeAlias = Callable[..., Array]
 Step: TypeAlias = tuple[Sequence[int], str, int]  # operands, formula, number of terms
 
 
+def symbols() -> Iterator[str]:
+    """A character for each wire. The first are letters, which `einsum` can read as they are."""
+    return chain(ascii_letters, map(chr, count(52 + 128)))
+
+
 def symbol(wire: int) -> str:
-    """The character of a wire. The first are letters, which `einsum` can read as they are."""
+    """The character at this position among the `symbols`."""
     return ascii_letters[wire] if wire < 52 else chr(wire + 128)
 
 
@@ -74,21 +80,21 @@ class Plan:
         self.steps: list[Step] = []
         self.sizes = sizes
         self.largest = 1
+        if self.scopes == [keep]:
+            return
         if len(scopes) > MAX_SWEPT or not self._sweep(keep):
             self.scopes, self.steps = list(scopes), []
-            last = self._eliminate(elimination_order(scopes, keep, sizes))
-            if len(last) != 1 or self.scopes[last[0]] != keep or not self.steps:
-                self._combine(last, set("".join([self.scopes[i] for i in last])), keep)
+            self._eliminate(elimination_order(scopes, keep, sizes), keep)
 
     def _sweep(self, keep: str) -> bool:
         """Take the arrays as they come, several in a step, unless the table in hand gets large.
 
         For a few small arrays, finding a better order would take longer than following this one.
         """
-        scopes, steps, sizes, count = self.scopes, self.steps, self.sizes, len(self.scopes)
+        scopes, steps, sizes, end = self.scopes, self.steps, self.sizes, len(self.scopes)
         slots: list[int] = []
-        wires, terms, budget = "", 1, SWEEP_BUDGET * (count + 2)
-        for slot in range(count):
+        wires, terms, budget = "", 1, SWEEP_BUDGET * (end + 2)
+        for slot in range(end):
             scope = scopes[slot]
             if len(slots) > 1:
                 grown = terms
@@ -96,7 +102,7 @@ class Plan:
                     if wire not in wires:
                         grown *= sizes[wire]
                 if grown * len(slots) > SMALL or len(slots) == MAX_OPERANDS:
-                    later = keep + "".join(scopes[slot:count])
+                    later = keep + "".join(scopes[slot:end])
                     wires = "".join([wire for wire in wires if wire in later])
                     steps.append((slots, formula([scopes[i] for i in slots], wires), terms))
                     budget -= terms
@@ -113,36 +119,46 @@ class Plan:
         scopes.append(keep)
         return True
 
-    def _eliminate(self, order: list[str]) -> list[int]:
-        """Bucket elimination. Returns the slots that are left."""
-        scopes, end = self.scopes, len(order)
+    def _eliminate(self, order: Order, keep: str) -> None:
+        """Bucket elimination. A small bucket is passed on whole, to be part of a later step."""
+        scopes, sizes, end = self.scopes, self.sizes, len(order)
+        if order and order[-1][2] > MAX_CELLS:  # the order may have been given up at this wire
+            check_size(order[-1][2] // sizes[order[-1][0]], "An intermediate table")
         rank = dict.fromkeys("".join(scopes), end)
-        rank.update(zip(order, range(end)))
+        rank.update({step[0]: place for place, step in enumerate(order)})
         first = rank.__getitem__
         buckets: list[list[int]] = [[] for _ in range(end + 1)]
         for slot, scope in enumerate(scopes):
             buckets[min(map(first, scope)) if scope else end].append(slot)
-        for wire, bucket in zip(order, buckets):
-            wires = set("".join([scopes[slot] for slot in bucket]))
-            result = "".join(sorted(wires)).replace(wire, "")
-            self._combine(bucket, wires, result)
-            self.check()
-            buckets[min(map(first, result)) if result else end].append(len(scopes) - 1)
-        return buckets[end]
+        weights = [step[2] for step in order] + [prod(map(sizes.__getitem__, keep))]
+        for place, (_, around, _) in enumerate(order):
+            slots, terms = buckets[place], weights[place]
+            parent = min(map(first, around)) if around else end
+            cells = prod(map(sizes.__getitem__, around))
+            merged = weights[parent] * (terms // cells)
+            if merged * (len(slots) + len(buckets[parent])) <= SMALL // 2:
+                weights[parent] = merged
+                buckets[parent] += slots
+            else:
+                self._combine(slots, "".join(sorted(around)), terms, cells)
+                buckets[parent].append(len(scopes) - 1)
+        if len(buckets[end]) > 1 or scopes[buckets[end][0]] != keep:
+            self._combine(buckets[end], keep, weights[end], prod(map(sizes.__getitem__, keep)))
 
-    def _combine(self, slots: list[int], wires: set[str], result: str) -> None:
+    def _combine(self, slots: list[int], result: str, terms: int, cells: int) -> None:
+        """One step, or for large arrays several that each take the smallest two."""
         scopes, size = self.scopes, self.sizes.__getitem__
-        terms = prod(map(size, wires))
         most = MAX_OPERANDS if terms <= SMALL else 2
         if len(slots) > most:
             slots = sorted(slots, key=lambda slot: prod(map(size, scopes[slot])), reverse=True)
             while len(slots) > most:
                 group = slots[-most:]
-                union = set("".join([scopes[slot] for slot in group]))
-                self._combine(group, union, "".join(sorted(union)))
+                union = "".join(sorted(set("".join([scopes[slot] for slot in group]))))
+                self._combine(group, union, *[prod(map(size, union))] * 2)
                 slots[-most:] = [len(scopes) - 1]
-        if terms > SMALL:
-            self.largest = max(self.largest, prod(map(size, result)))
+        if cells > self.largest:
+            self.largest = cells
+            self.check()
         self.steps.append((slots, formula([scopes[i] for i in slots], result), terms))
         scopes.append(result)
 
@@ -158,11 +174,10 @@ class Plan:
 
     def run(self, arrays: Iterable[Array], step: Multiply | None = None) -> Array:
         """The sum of products of `arrays`. `step` replaces `multiply`, for another arithmetic."""
-        self.check()
         step = step or multiply
         slots: list[Any] = list(arrays)
         for operands, text, terms in self.steps:
-            slots.append(step(text, terms, *[slots[slot] for slot in operands]))
+            slots.append(step(text, terms, *map(slots.__getitem__, operands)))
             for slot in operands:
                 slots[slot] = None
         return np.asarray(slots[-1])
@@ -202,7 +217,7 @@ class Plan:
 
 def multiply(text: str, terms: int, *arrays: Array) -> Array:
     """One step. A large product of two arrays goes to the matrix multiplication of BLAS."""
-    if terms <= 16 * SMALL or len(arrays) != 2:
+    if terms <= 8 * SMALL or len(arrays) != 2:
         return np.einsum(text, *arrays)  # type: ignore[no-any-return]
     reads, result = text.split("->")
     left, right = reads.split(",")
@@ -219,7 +234,7 @@ def multiply(text: str, terms: int, *arrays: Array) -> Array:
     second = np.einsum(f"{right}->{shared}{summed}{columns}", second)
     product = first.reshape(batch, height, depth) @ second.reshape(batch, depth, width)
     wires = shared + rows + columns
-    return product.reshape(list(map(size, wires))).transpose(list(map(wires.index, result)))
+    return np.transpose(product.reshape(list(map(size, wires))), list(map(wires.index, result)))
 
 
 def aligned(array: Array, scope: str, wires: str) -> Array:

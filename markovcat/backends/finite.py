@@ -12,7 +12,7 @@ import numpy as np
 
 from markovcat.backends.arithmetic import Floats, Rationals
 from markovcat.backends.bounds import Bounds
-from markovcat.backends.categorical import draw
+from markovcat.backends.categorical import decode, draw_many, row_numbers
 from markovcat.backends.entries import plainly_stochastic
 from markovcat.backends.protocol import Query
 from markovcat.backends.queries import Posterior, Unsuited, all_marginals
@@ -85,12 +85,9 @@ class Finite(Tabular):
     def sample(self, wiring: Wiring, n: int, inputs: Sequence[Any], seed: Any) -> list[Array]:
         random, spaces = generator(seed), self.spaces_of(wiring.types)
         places: list[Any] = [space.index(value) for space, value in zip(spaces, inputs)]
-        uniform = np.empty(n)
         for (box, reads, start), kernel in zip(wiring.nodes, self.kernels_of(wiring)):
             shape = [space.size for space in spaces[start : start + len(box.cod)]]
-            rows: Any = 0
-            for wire in reads:
-                rows = rows * spaces[wire].size + np.asarray(places[wire], np.intp)
+            rows = row_numbers([places[w] for w in reads], kernel.lower.shape[: len(reads)])
             matrix = kernel.lower.astype(float, copy=False).reshape(-1, prod(shape))
             if not kernel.determined:
                 is_open = np.asarray(kernel.open.reshape(matrix.shape).any(axis=1))
@@ -100,6 +97,6 @@ class Finite(Tabular):
                         f"Give that conditional a table."
                     )
                 matrix = np.where(is_open[:, None], 1.0, matrix)
-            columns = draw(matrix, rows, random.random(out=uniform))
+            columns = draw_many(matrix, rows, n, random)
             places += [columns] if len(shape) == 1 else np.unravel_index(columns, shape)
-        return [spaces[w].column.take(np.broadcast_to(places[w], n)) for w in wiring.outputs]
+        return [decode(spaces[w].column, np.broadcast_to(places[w], n)) for w in wiring.outputs]

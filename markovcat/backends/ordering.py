@@ -8,14 +8,15 @@ from typing import TypeAlias
 
 Sizes: TypeAlias = Mapping[str, int]
 Neighbours: TypeAlias = dict[str, set[str]]
+Order: TypeAlias = list[tuple[str, set[str], int]]  # a wire, its neighbours, their joint size
 
 # One attempt at weighted minimum fill takes, for each wire, as long as this many multiplications.
-SEARCH_COST = 20_000
+SEARCH_COST = 100_000
 MAX_ATTEMPTS = 12
 HOPELESS = 1 << 64
 
 
-def elimination_order(scopes: Iterable[str], keep: Container[str], sizes: Sizes) -> list[str]:
+def elimination_order(scopes: Iterable[str], keep: Container[str], sizes: Sizes) -> Order:
     """A good order for the wires outside `keep`, searched for as long as the search may pay.
 
     If every order found has a hopelessly large table, the result stops at the first such.
@@ -44,7 +45,7 @@ def _neighbours(scopes: Iterable[str]) -> Neighbours:
     return near
 
 
-def _minimum_weight(near: Neighbours, keep: Container[str], sizes: Sizes) -> tuple[int, list[str]]:
+def _minimum_weight(near: Neighbours, keep: Container[str], sizes: Sizes) -> tuple[int, Order]:
     """Always take the wire whose table is smallest."""
     size = sizes.__getitem__
     weights = {wire: prod(map(size, near[wire])) for wire in near if wire not in keep}
@@ -57,17 +58,17 @@ def _minimum_weight(near: Neighbours, keep: Container[str], sizes: Sizes) -> tup
             continue
         del weights[wire]
         cost += weight
-        order.append(wire)
         clique, states = near[wire], sizes[wire]
+        order.append((wire, clique, weight))
+        clique.remove(wire)
         for other in clique:
             if other in weights:
                 around = near[other]
                 weight = weights[other] // states
                 around.remove(wire)
-                for new in clique - around:
-                    if new != wire:
-                        around.add(new)
-                        weight *= sizes[new]
+                if not clique <= around:
+                    weight *= prod(map(size, clique - around))
+                    around |= clique
                 weights[other] = weight
                 heappush(heap, (weight, other))
     return cost, order
@@ -75,7 +76,7 @@ def _minimum_weight(near: Neighbours, keep: Container[str], sizes: Sizes) -> tup
 
 def _minimum_fill(
     near: Neighbours, keep: Container[str], sizes: Sizes, attempt: int, bound: int
-) -> tuple[int, list[str]] | None:
+) -> tuple[int, Order] | None:
     """Always take the wire that joins the lightest pairs of strangers; give up at `bound`.
 
     Attempts after the first perturb the scores, with a fixed seed.
@@ -101,9 +102,9 @@ def _minimum_fill(
         if wire not in bias or best != entry(wire):
             continue
         del bias[wire]
-        order.append(wire)
         clique = near[wire]
-        cost += prod(map(size, clique))
+        order.append((wire, clique - {wire}, prod(map(size, clique))))
+        cost += order[-1][2]
         if cost >= bound:
             return None
         changed = set(clique)
@@ -117,7 +118,7 @@ def _minimum_fill(
                 fill[second] += sizes[first] * strangers(first, near[second])
                 near[first].add(second)
                 near[second].add(first)
-        for other in clique - {wire}:
+        for other in order[-1][1]:
             fill[other] -= sizes[wire] * strangers(wire, near[other])
             near[other].remove(wire)
         for other in changed & bias.keys():

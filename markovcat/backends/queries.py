@@ -8,6 +8,7 @@ answer safely (a null event, an underflow) it leaves to `Tabular.posterior`.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import count, repeat
 from math import prod
 from operator import itemgetter
 from typing import Any, TypeAlias
@@ -15,10 +16,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from markovcat.backends.bounds import Bounds, check_ports
-from markovcat.backends.contraction import ROW, Plan, at_rows, formula, multiply, symbol
+from markovcat.backends.contraction import ROW, SMALL, Plan, at_rows, formula, multiply, symbols
 from markovcat.backends.ordering import Sizes
 from markovcat.backends.protocol import Query
-from markovcat.backends.spaces import Array
+from markovcat.backends.spaces import Array, Space
 from markovcat.backends.table import Table
 from markovcat.backends.tabular import Tabular
 from markovcat.wiring.netlist import Key
@@ -30,6 +31,7 @@ LIKELY = 1e-100
 FOLDED_TERMS = 1 << 16  # the most work that a step may take to serve every value at once
 BATCH_CELLS = 1 << 19
 _WHOLE_AXIS = slice(None)
+_SCOPE, _TABLE = itemgetter(0), itemgetter(1)
 
 
 class Unsuited(Exception):
@@ -46,14 +48,14 @@ class Program:
         self, terms: Sequence[Term], fixed: Mapping[str, int], keep: str, sizes: Sizes
     ) -> None:
         self.terms, self.fixed, self.keep, self.sizes = terms, fixed, keep, sizes
-        self.tables = [table for _, table in terms]
+        self.tables = list(map(_TABLE, terms))
         self.picks: list[tuple[int, Callable[[Sequence[Any]], Any]]] = []
-        scopes = [scope for scope, _ in terms]
-        untouched = set(fixed).isdisjoint
+        scopes = list(map(_SCOPE, terms))
+        untouched, sliced = set(fixed).isdisjoint, dict.fromkeys(map(ord, fixed))
         for slot, scope in enumerate(scopes):
             if not untouched(scope):
-                self.picks.append((slot, itemgetter(*[fixed.get(wire, -1) for wire in scope])))
-                scopes[slot] = "".join([wire for wire in scope if wire not in fixed])
+                self.picks.append((slot, itemgetter(*map(fixed.get, scope, repeat(-1)))))
+                scopes[slot] = scope.translate(sliced)
         self.plan = Plan(scopes, keep, sizes)
 
     def arrays(self, index: Sequence[Any]) -> list[Array]:
@@ -64,7 +66,8 @@ class Program:
         return arrays
 
     def __call__(self, index: Sequence[Any]) -> Array:
-        return self.plan.run(self.arrays(index))
+        arrays = self.arrays(index)
+        return self.plan.run(arrays) if self.plan.steps else arrays[0]
 
     def folded(self) -> Program:
         """The same function, with the steps taken in advance that no value has to wait for.
@@ -72,29 +75,32 @@ class Program:
         A step that reads fixed wires is taken too, with an axis for each, if that is cheap.
         """
         plan, fixed, size = self.plan, self.fixed, self.sizes.__getitem__
-        plan.check()
         ready = dict(enumerate(self.terms))
         for made, (operands, _, terms) in enumerate(plan.steps, len(self.terms)):
             if all(slot in ready for slot in operands):
                 scopes = [ready[slot][0] for slot in operands]
                 waiting = "".join(sorted(fixed.keys() & set("".join(scopes))))
-                if not waiting or terms * prod(map(size, waiting)) <= FOLDED_TERMS:
-                    step = Plan(scopes, waiting + plan.scopes[made], self.sizes)
-                    ready[made] = step.scopes[-1], step.run(ready.pop(i)[1] for i in operands)
+                work = terms * prod(map(size, waiting))
+                if not waiting or work <= FOLDED_TERMS:
+                    scope, arrays = waiting + plan.scopes[made], [ready.pop(i)[1] for i in operands]
+                    if work <= SMALL or len(arrays) <= 2:
+                        ready[made] = scope, multiply(formula(scopes, scope), work, *arrays)
+                    else:
+                        ready[made] = scope, Plan(scopes, scope, self.sizes).run(arrays)
         program = Program(list(ready.values()), fixed, self.keep, self.sizes)
         return program if program.plan.cost <= plan.cost else self
 
     def batch(self, places: Array) -> Array:
         """The result for each column of `places`, along a last axis."""
-        count = places.shape[1]
+        total = places.shape[1]
         if len(self.plan.steps) * FOLDED_TERMS < self.plan.cost or not self.picks:
             return np.stack([self([*row, _WHOLE_AXIS]) for row in places.T.tolist()], axis=-1)
-        chunk = max(BATCH_CELLS // max(terms for _, _, terms in self.plan.steps), 1)
+        chunk = max(BATCH_CELLS // max([1, *[step[2] for step in self.plan.steps]]), 1)
         plan, parts = None, []
-        for start in range(0, count, chunk):
+        for start in range(0, total, chunk):
             rows = {wire: places[at, start : start + chunk] for wire, at in self.fixed.items()}
             scopes, arrays = zip(*[at_rows(table, scope, rows) for scope, table in self.terms])
-            plan = plan or Plan(scopes, self.keep + ROW, {**self.sizes, ROW: min(chunk, count)})
+            plan = plan or Plan(scopes, self.keep + ROW, {**self.sizes, ROW: min(chunk, total)})
             parts.append(plan.run(arrays))
         return np.concatenate(parts, axis=-1)
 
@@ -103,58 +109,36 @@ class Network:
     """The tables behind some variables of a model, with a character for each wire."""
 
     def __init__(self, backend: Tabular, query: Query) -> None:
-        self.backend, self.query = backend, query
-        self.symbols: dict[Key, str] = {}
+        self.backend, self.parts, self.fresh = backend, query.parts, symbols()
+        self.wires: dict[Key, str] = dict(zip(query.valued, self.fresh))
+        self.fixed = dict(zip(self.wires.values(), count()))
         self.sizes: dict[str, int] = {}
-        for name in (*query.valued, *query.inputs):
-            wire = self.symbols.setdefault(name, symbol(len(self.symbols)))
-            self.sizes[wire] = backend.space(name).size
-        self.fixed = {self.symbols[name]: at for at, name in enumerate(query.valued)}
-        self.evidence = [name for name in query.valued if name not in query.inputs]
+        for name in query.inputs:
+            self.sizes[self.wires.setdefault(name, next(self.fresh))] = backend.space(name).size
 
-    def walk(self, roots: Iterable[Sequence[Key]]) -> tuple[list[list[Term]], list[set[int]]]:
-        """The tables above each group of roots, as far as values and inputs, and none twice.
-
-        With them comes, for each group, the earlier groups whose wires it reads.
-        """
-        parts, kernels, symbols, sizes = (
-            self.query.parts,
-            self.backend.kernels,
-            self.symbols,
-            self.sizes,
-        )
-        owners: dict[Key, int] = dict.fromkeys(self.query.inputs, 0)
-        owners.update(dict.fromkeys(self.query.valued, -1))
-        groups, links = [], []
-        for number, group in enumerate(roots):
-            terms, met, pending = [], set(), list(group)
-            for key in pending:
-                owners.setdefault(key, number)
-                symbols.setdefault(key, symbol(len(symbols)))
-            while pending:
-                key = pending.pop()
-                box, reads, writes = parts[key]
-                scope = ""
-                for read in reads:
-                    if read in owners:
-                        met.add(owners[read])
-                    else:
-                        owners[read] = number
-                        pending.append(read)
-                        if read not in symbols:
-                            symbols[read] = symbol(len(symbols))
-                    scope += symbols[read]
-                kernel = kernels.get(box) or self._derived(box)  # type: ignore[arg-type]
-                table, wire = kernel.lower, symbols[key]
-                sizes[wire] = table.shape[-1]
-                terms.append((scope + wire, table))
-                if len(writes) != 1:
-                    raise Unsuited
-            groups.append(terms)
-            links.append(met)
-        if 1 in sizes.values():
-            raise Unsuited
-        return groups, links
+    def above(self, roots: Iterable[Key]) -> list[Term]:
+        """The tables of `roots` and of their ancestors, as far as the wires that are known."""
+        parts, kernels, fresh = self.parts, self.backend.kernels, self.fresh
+        wires, sizes, pending, terms = self.wires, self.sizes, list(roots), []
+        for key in pending:
+            if key not in wires:
+                wires[key] = next(fresh)
+        while pending:
+            key = pending.pop()
+            box, reads, writes = parts[key]
+            scope = ""
+            for read in reads:
+                if read not in wires:
+                    wires[read] = next(fresh)
+                    pending.append(read)
+                scope += wires[read]
+            table = (kernels.get(box) or self._derived(box)).lower  # type: ignore[arg-type]
+            wire = wires[key]
+            size = sizes[wire] = table.shape[-1]
+            if len(writes) != 1 or size == 1:
+                raise Unsuited
+            terms.append((scope + wire, table))
+        return terms
 
     def _derived(self, box: Any) -> Bounds:
         if getattr(box, "kind", None) != "switch":
@@ -170,48 +154,42 @@ class Posterior:
 
     def __init__(self, backend: Tabular, query: Query) -> None:
         self.backend, self.query, self.calls = backend, query, 0
-        self.network = network = Network(backend, query)
-        self.free = [n for n in (*query.inputs, *query.conditions) if n not in query.valued]
+        network, inputs, valued = Network(backend, query), query.inputs, set(query.valued)
+        self.free = [name for name in (*inputs, *query.conditions) if name not in valued]
         axes = [*self.free, *query.outcomes]
-        self.spaces = backend.spaces_of(axes)
-        self.finders = [space.index for space in backend.spaces_of(query.valued)]
-        kept = [name for name in axes if name not in query.inputs]
-        groups, links = network.walk([kept, *[[name] for name in network.evidence]])
-        keep = "".join([network.symbols[name] for name in axes])
+        self.spaces, self.settings = backend.spaces_of(axes), backend.spaces_of(query.valued)
+        terms = network.above([name for name in axes if name not in inputs])
+        keep = "".join(map(network.wires.__getitem__, axes))
         if len(keep) > 1:
             check_ports(keep, network.sizes, backend.arithmetic)
-        relevant = _connected(links)
-        terms = [term for number in relevant for term in groups[number]]
-        for name, wire, space in zip(self.free, keep, self.spaces):
-            if name in query.inputs:
-                terms.append((wire, np.ones(space.size)))
-        self.program = network.program(terms, keep)
+            for name, wire, space in zip(self.free, keep, self.spaces):
+                if name in inputs:
+                    terms.append((wire, np.ones(space.size)))
+        evidence = {name: network.above([name]) for name in query.conditions if name in valued}
+        self.program = network.program(_join(terms, evidence, network.fixed), keep)
         # Evidence that is separated from the outcome changes nothing, unless it is impossible.
         self.aside = [
-            (name, table, itemgetter(*[network.fixed.get(wire, -1) for wire in scope]))
-            for number, name in enumerate(network.evidence, 1)
-            if number not in relevant
-            for scope, table in groups[number][:1]
+            (name, table, itemgetter(*map(network.fixed.get, scope, repeat(-1))))
+            for name, ((scope, table), *_) in evidence.items()
             if np.count_nonzero(table) < table.size
         ]
         self.checks: dict[tuple[str, ...], Program] = {}
 
     def _check(self, index: Sequence[Any]) -> Program | None:
         """The probability of the separated evidence that some state of its parents rules out."""
-        doubtful = []
+        doubtful: tuple[str, ...] = ()
         for name, table, pick in self.aside:
             likelihood = table[pick(index)]
             if np.count_nonzero(likelihood) < likelihood.size:
-                doubtful.append(name)
-        if not doubtful:
-            return None
-        key, program = tuple(doubtful), self.checks.get(tuple(doubtful))
-        if program is None:
+                doubtful += (name,)
+        if doubtful and doubtful not in self.checks:
             if len(self.checks) >= 16:
                 self.checks.clear()
-            program = self.network.program(self.network.walk([doubtful])[0][0])
-            program = self.checks[key] = program.folded() if self.calls > 1 else program
-        return program
+            network = Network(self.backend, self.query)
+            network.sizes.update(zip(network.fixed, [space.size for space in self.settings]))
+            program = network.program(network.above(doubtful))
+            self.checks[doubtful] = program.folded() if self.calls > 1 else program
+        return self.checks.get(doubtful)
 
     def _count(self, calls: int) -> None:
         """Fold once the query turns out to be asked more than once."""
@@ -221,8 +199,7 @@ class Posterior:
         self.calls += calls
 
     def __call__(self, values: Sequence[Any]) -> Table:
-        index: list[Any] = [find(value) for find, value in zip(self.finders, values)]
-        index.append(_WHOLE_AXIS)
+        index: list[Any] = [*map(Space.index, self.settings, values), _WHOLE_AXIS]
         if self.calls < 2:
             self._count(1)
         joint, backend = self.program(index), self.backend
@@ -248,20 +225,27 @@ class Posterior:
         return np.moveaxis(joint / np.maximum(total, LIKELY), -1, 0), trusted
 
 
-def _connected(links: list[set[int]]) -> dict[int, None]:
-    """The groups that are joined to the first."""
-    for number, met in enumerate(links):
-        met.discard(-1)
-        for other in met:
-            if other < number:
-                links[other].add(number)
-    found, pending = {0: None}, [0]
-    while pending:
-        for other in links[pending.pop()]:
-            if other not in found:
-                found[other] = None
-                pending.append(other)
-    return found
+def _join(terms: list[Term], groups: dict[str, list[Term]], fixed: dict[str, int]) -> list[Term]:
+    """Move to `terms` every group that a chain of shared wires, none of them fixed, joins to it."""
+    holders: dict[str, list[str]] = {}
+    wires_of = {name: set("".join(map(_SCOPE, group))) for name, group in groups.items()}
+    pending = [set("".join(map(_SCOPE, terms)))]
+    if len(groups) > 16:  # then an index from wires to groups pays
+        for name, wires in wires_of.items():
+            for wire in wires:
+                holders.setdefault(wire, []).append(name)
+    while pending and groups:
+        reached = pending.pop().difference(fixed)
+        near = (
+            [n for wire in sorted(reached) for n in holders.pop(wire, ())]
+            if holders
+            else list(groups)
+        )
+        for name in near:
+            if name in groups and not reached.isdisjoint(wires_of[name]):
+                terms += groups.pop(name)
+                pending.append(wires_of[name])
+    return terms
 
 
 def all_marginals(backend: Tabular, query: Query, values: Sequence[Any]) -> list[Table]:
@@ -270,10 +254,10 @@ def all_marginals(backend: Tabular, query: Query, values: Sequence[Any]) -> list
     if not set(query.valued).issuperset(query.inputs):
         raise Unsuited
     index = [backend.space(name).index(value) for name, value in zip(query.valued, values)]
-    program = network.program(network.walk([[*query.outcomes, *network.evidence]])[0][0])
+    program = network.program(network.above([*query.outcomes, *query.conditions]))
     plan, arrays = program.plan, program.arrays([*index, _WHOLE_AXIS])
     own = {scope[-1]: slot for slot, (scope, _) in enumerate(program.terms)}
-    wires = [network.symbols[name] for name in query.outcomes]
+    wires = [network.wires[name] for name in query.outcomes]
     total, around = plan.surroundings(arrays, {own[wire] for wire in wires})
     if total < LIKELY:
         raise Unsuited

@@ -63,10 +63,10 @@ class Expressions(Arithmetic):
 
     # Where the symbols leave open which bound is tighter, either is valid, and the first is kept.
 
-    def minimum(self, first: Any, second: Any) -> Array:
+    def minimum(self, first: Array, second: Array) -> Array:
         return np.where(self.exceeds(first, second), second, first)
 
-    def maximum(self, first: Any, second: Any) -> Array:
+    def maximum(self, first: Array, second: Array) -> Array:
         return np.where(self.exceeds(second, first), second, first)
 
     def tighten(self, lower: Array, upper: Array) -> Pair:

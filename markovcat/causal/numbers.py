@@ -66,16 +66,14 @@ def mechanism_boxes(model: CausalModel) -> dict[str, Box]:
 
 
 def _suggested(values: Sequence[Any]) -> type[Backend[Any]]:
-    if all(isinstance(value, np.ndarray | list | tuple) for value in values):
+    tables = np.ndarray | list | tuple | Table
+    if all(isinstance(value, tables) for value in values):
         return Finite
-    if any(callable(value) or hasattr(value, "rvs") or hasattr(value, "icdf") for value in values):
-        from markovcat.backends.sampler import Sampler
-
-        return Sampler
     from markovcat.backends.gaussian import Gaussian
     from markovcat.backends.normal import Normal
+    from markovcat.backends.sampler import Sampler
 
-    return Gaussian if any(isinstance(value, Normal) for value in values) else Finite
+    return Gaussian if all(isinstance(value, Normal) for value in values) else Sampler
 
 
 def _backend(model: CausalModel) -> Backend[Any]:
@@ -167,18 +165,13 @@ def query(model: CausalModel, outcome: Names, do: Values = (), given: Values = (
         question = _question(model, *key[1:])
         # The entry holds the question, so that no other mechanisms can come to have this id.
         plan = plans[key] = backend.answer(question), question
-    return _in_order(
-        plan[0]([values[name] for name in plan[1].valued]), plan[1], do_names + given_names
-    )
-
-
-def _in_order(result: Any, question: Query, names: Sequence[str]) -> Any:
-    """A table with the axes that were named first, and the model's other inputs after them."""
-    if not question.inputs or not question.conditions or not isinstance(result, Table):
-        return result
-    return result.reordered(
-        [name for name in dict.fromkeys((*names, *result.inputs)) if name in result.inputs]
-    )
+    answer, question = plan
+    result = answer([*map(values.__getitem__, question.valued)])
+    if question.inputs and question.conditions and hasattr(result, "reordered"):
+        # The backend has put all the inputs first, but only those under `do` belong there.
+        names = dict.fromkeys((*do_names, *given_names, *question.inputs))
+        return result.reordered([name for name in names if name in result.inputs])
+    return result
 
 
 def query_many(
