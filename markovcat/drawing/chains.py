@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
+from markovcat.drawing.options import USUAL_WIDTH
 from markovcat.drawing.scene import Bounds, Mark, Scene, Text, lines, rectangle, stacked
 from markovcat.drawing.typeset import display, paragraph, prose, wrap
 from markovcat.wiring.derivation import Phrase
@@ -37,25 +39,29 @@ class Sign(NamedTuple):
         return Scene(marks + below.shifted(0, -11))
 
 
-def chain(
-    diagrams: Sequence[tuple[Scene, float | None]], signs: Sequence[Scene], width: float
-) -> Scene:
-    """Each diagram comes with the height of its axis, unless that is the middle of its ink.
+def line_breaks(
+    diagrams: Sequence[Scene], signs: Sequence[Scene | None], width: float | None
+) -> list[slice]:
+    """The diagrams of each line. Each goes with the sign before it, which the first lacks.
 
-    A line that continues the chain starts with its sign.
+    If no `width` is given, wide diagrams still stand in pairs, and a long chain is about square.
     """
-    links = []
-    for (scene, axis), sign in zip(diagrams, [None, *signs]):
-        level = Scene(scene.shifted(0, -(scene.bounds.centre[1] if axis is None else axis)))
-        links.append([level] if sign is None else [sign, level])
-    widths = [sum(part.bounds.width + _GAP for part in link) for link in links]
-    rows = [[part for link in links[line] for part in link] for line in wrap(widths, width)]
+    widths = [sum(p.bounds.width + _GAP for p in pair if p) for pair in zip(signs, diagrams)]
+    if width is None:
+        area = sum(wide * scene.bounds.height for wide, scene in zip(widths, diagrams))
+        width = max(USUAL_WIDTH, area**0.5, *(a + b for a, b in pairwise(widths)))
+    return wrap(widths, width)
+
+
+def chain(diagrams: Sequence[Scene], signs: Sequence[Scene | None], rows: Sequence[slice]) -> Scene:
+    """Signs and diagrams in lines, with the height 0 of each on the axis of its line."""
     marks: list[Mark] = []
     top = 0.0
     for row in rows:
-        reach = Bounds.union(part.bounds for part in row)
+        parts = [part for pair in zip(signs[row], diagrams[row]) for part in pair if part]
+        reach = Bounds.union(part.bounds for part in parts)
         left = 0.0
-        for part in row:
+        for part in parts:
             marks += part.shifted(left - part.bounds.left, top - reach.top)
             left += part.bounds.width + _GAP
         top -= reach.height + _LEADING

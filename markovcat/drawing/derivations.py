@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from functools import partial
 from itertools import pairwise, permutations
 from typing import Any
 
-from markovcat.drawing.chains import Sign, chain
+from markovcat.drawing.chains import Sign, chain, line_breaks
 from markovcat.drawing.diagrams import MAX_TOTAL, aligned_panels, with_definitions
 from markovcat.drawing.figure import Figure
 from markovcat.drawing.matching import compare
 from markovcat.drawing.options import Options
 from markovcat.drawing.page import Slide, Slides
-from markovcat.drawing.panel import Panel
+from markovcat.drawing.panel import Panel, level_panels
 from markovcat.drawing.rows import limit
 from markovcat.drawing.scene import Bounds, Path, Scene, rectangle
-from markovcat.errors import TooLargeError
+from markovcat.drawing.typeset import Naming
+from markovcat.errors import MarkovError
 from markovcat.wiring import printing
 from markovcat.wiring.derivation import Derivation, Phrase
 
@@ -60,55 +62,83 @@ def _region(panel: Panel, region: Collection[int], step: int, margin: float) -> 
     ]
 
 
-def _shaded(panel: Panel, patches: Sequence[Path], frame: Bounds | None = None) -> Scene:
-    return Scene([*patches, *panel.scene.marks], frame)
+class _Drawn:
+    """A derivation laid out. Step i leads from panel i - 1 to panel i."""
+
+    def __init__(self, derivation: Derivation, options: Options) -> None:
+        self.derivation, self.options, self.naming = derivation, options, Naming(options.labels)
+        self.wirings = [derivation.start, *(link.wiring for link in derivation.links)]
+        limit(sum(len(wiring.nodes) + 1 for wiring in self.wirings), MAX_TOTAL, "boxes and signs")
+        self.changes = [compare(*pair) for pair in pairwise(self.wirings)]
+        self.panels = aligned_panels(self.wirings, [c.kept for c in self.changes], options)
+
+    def _shaded(self, panel: Panel, index: int, steps: Collection[int]) -> Scene:
+        """The diagram at `index`, shaded for those of `steps` that start or end at it."""
+        patches = []
+        if index + 1 in steps:
+            patches += _region(panel, self.changes[index].before, index + 1, _BEFORE)
+        if index in steps:
+            patches += _region(panel, self.changes[index - 1].after, index, _AFTER)
+        return Scene([*patches, *panel.scene.marks])
+
+    def _conditions(self, phrases: Sequence[Phrase]) -> list[Phrase]:
+        return list(map(self.naming.phrase, phrases))
+
+    def scene(self) -> Scene:
+        steps = range(1, len(self.wirings))
+
+        def diagrams(panels: Sequence[Panel]) -> list[Scene]:
+            return [p.on_axis(self._shaded(p, index, steps)) for index, p in enumerate(panels)]
+
+        signs: list[Scene | None] = [None]
+        for step, link in zip(steps, self.derivation.links):
+            signs.append(Sign(link.reason, self._conditions(link.conditions), _shade(step)).scene())
+        rows, first = line_breaks(diagrams(self.panels), signs, self.options.width), self.panels[0]
+        # Each line is only as tall as its own diagrams need.
+        lower = [
+            panel
+            for row in rows
+            for panel in level_panels([p.rows for p in self.panels[row]], first.frame, first.accent)
+        ]
+        scene = chain(diagrams(lower), signs, rows)
+        return with_definitions(scene, self.wirings[-1], self.wirings, self.options)
+
+    def slides(self, result: Any) -> Slides:
+        # One frame for all, so that what a step keeps stays still on the screen.
+        frame = Bounds.union(panel.scene.bounds for panel in self.panels).grown(_BEFORE)
+        ports, notations = printing.port_names(*self.wirings), (printing.TEXT, self.naming)
+
+        def view(index: int, *steps: int) -> Scene:
+            return Scene(self._shaded(self.panels[index], index, steps).marks, frame)
+
+        formulas = [
+            Phrase(*(printing.formula(wiring, notation, ports) for notation in notations))
+            for wiring in self.wirings
+        ]
+        slides = [Slide(view(0), formula=formulas[0])]
+        for step, link in enumerate(self.derivation.links, 1):
+            notes = formulas[step], link.reason, self._conditions(link.conditions)
+            slides.append(Slide(view(step, step), view(step - 1, step), *notes))
+        title = self.options.title or self.derivation.title or "Derivation"
+        return Slides(title, slides, self._conditions(self.derivation.assumptions), *_shown(result))
 
 
 def derivation_figure(derivation: Derivation, result: Any = None, **options: Any) -> Figure:
     """The chain of a derivation. Its HTML page steps through it and ends with `result`."""
-    settings, links = Options.read(options), derivation.links
-    wirings = [derivation.start, *(link.wiring for link in links)]
-    limit(sum(len(wiring.nodes) + 1 for wiring in wirings), MAX_TOTAL, "boxes and signs")
-    changes = [compare(*pair) for pair in pairwise(wirings)]
-    panels = aligned_panels(wirings, [change.kept for change in changes], settings)
-    # Step i leads from panel i - 1, where `befores[i - 1]` is shaded, to panel i.
-    befores, afters = list[list[Path]](), [list[Path]()]
-    for step, change in enumerate(changes, 1):
-        befores.append(_region(panels[step - 1], change.before, step, _BEFORE))
-        afters.append(_region(panels[step], change.after, step, _AFTER))
-    befores.append([])
-    signs = [
-        Sign(link.reason, link.conditions, _shade(step)).scene()
-        for step, link in enumerate(links, 1)
-    ]
-    diagrams = [
-        (_shaded(panel, before + after), panel.middle[1] if panel.frame.upright else None)
-        for panel, before, after in zip(panels, befores, afters)
-    ]
-
-    def slides() -> Slides:
-        frame = Bounds.union(scene.bounds for scene, _ in diagrams)
-        ports = printing.port_names(*wirings)
-        notations = printing.TEXT, printing.LATEX
-        formulas = [Phrase(*(printing.formula(w, n, ports) for n in notations)) for w in wirings]
-        steps = [Slide(_shaded(panels[0], [], frame), formula=formulas[0])]
-        for step, link in enumerate(links, 1):
-            before = _shaded(panels[step - 1], befores[step - 1], frame)
-            after = _shaded(panels[step], afters[step], frame)
-            steps.append(Slide(after, before, formulas[step], link.reason, link.conditions))
-        title = settings.title or derivation.title or "Derivation"
-        return Slides(title, steps, derivation.assumptions, *_shown(result))
-
-    scene = chain(diagrams, signs, settings.width)
-    return Figure(with_definitions(scene, wirings[-1], wirings, settings), settings, slides)
+    drawn = _Drawn(derivation, Options.read(options))
+    return Figure(drawn.scene(), drawn.options, partial(drawn.slides, result))
 
 
 def _shown(result: Any) -> tuple[str, Scene | None]:
-    """The table and the plot of a result. One that is too large to plot still has its table."""
+    """The table and the plot of a result. One that has no plot, being too large, keeps its table."""
     if result is None:
         return "", None
+    if not (hasattr(result, "plot") and hasattr(result, "_repr_html_")):
+        raise MarkovError(
+            f"Cannot show {type(result).__name__} as a result. Give a Table or a Normal."
+        )
     try:
         plot = result.plot().scene
-    except TooLargeError:
+    except MarkovError:
         plot = None
     return result._repr_html_(), plot

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from markovcat.drawing.chains import Sign, chain
+from markovcat.drawing.chains import Sign, chain, line_breaks
 from markovcat.drawing.figure import Figure
 from markovcat.drawing.layering import Matching, Names, by_label, layer, rank
 from markovcat.drawing.options import Options
-from markovcat.drawing.ordering import crossings, places, reduce_crossings
-from markovcat.drawing.panel import Panel, bands, length
+from markovcat.drawing.ordering import crossings, poses, reduce_crossings
+from markovcat.drawing.panel import Panel, bands, length, level_panels
 from markovcat.drawing.placement import Frame, place
-from markovcat.drawing.rows import MAX_BOXES, MAX_ITEMS, Item, Rows, limit
+from markovcat.drawing.rows import MAX_BOXES, MAX_ITEMS, MAX_WIRES, Item, Rows, limit
 from markovcat.drawing.scene import SMALL, Scene, lines, stacked
 from markovcat.drawing.typeset import Naming, display
 from markovcat.drawing.written import written_rows
@@ -39,7 +39,9 @@ class _Sides:
         sizes = [len(wiring.nodes) for wiring in wirings]
         limit(max(sizes), MAX_BOXES, "boxes")
         limit(sum(sizes) + len(sizes), MAX_TOTAL, "boxes and signs")
-        limit(max(len(w.types) + len(w.cod) for w in wirings), MAX_TOTAL, "wires")
+        for wiring in wirings:
+            reads = len(wiring.cod) + sum(len(node.inputs) for node in wiring.nodes)
+            limit(max(len(wiring.types), reads), MAX_WIRES, "wires")
         self.wirings, self.matchings, self.options, self.sizes = wirings, matchings, options, sizes
         self.names = [Names(wiring, wirings) for wiring in wirings]
         self.ranks = rank(wirings, matchings) if matchings else [rank([w], [])[0] for w in wirings]
@@ -61,7 +63,7 @@ class _Sides:
                 last.ins = [last.ins[port.index] for port in model[-1][0].ins]
             wanted = {}
             if index and self.matchings:
-                old, new, before = _boxes(layouts[-1]), _boxes(rows), places(layouts[-1])
+                old, new, before = _boxes(layouts[-1]), _boxes(rows), poses(layouts[-1])
                 wanted = {new[b]: before[old[a]] for a, b in self.matchings[index - 1].items()}
             cost += reduce_crossings(rows, wanted, share=len(self.wirings))
             layouts.append(rows)
@@ -105,8 +107,7 @@ def aligned_panels(
         for old, new in matching.items()
     ]
     place(layouts, frame, kept)
-    heights, accent = bands(layouts, frame), _causal(layouts)
-    return [Panel(rows, heights, frame, length(heights), accent) for rows in layouts]
+    return level_panels(layouts, frame, _causal(layouts))
 
 
 def panels(sides: Sequence[Term], options: Options) -> list[Panel]:
@@ -160,6 +161,6 @@ def equation_figure(sides: Sequence[Term], **options: Any) -> Figure:
     settings = Options.read(options)
     if not sides or any((side.dom, side.cod) != (sides[0].dom, sides[0].cod) for side in sides):
         raise MarkovError("An equation needs sides that all have the same inputs and outputs.")
-    drawn = panels(sides, settings)
-    scenes = [(panel.scene, panel.middle[1] if panel.frame.upright else None) for panel in drawn]
-    return Figure(chain(scenes, [Sign().scene()] * (len(sides) - 1), settings.width), settings)
+    scenes = [panel.on_axis(panel.scene) for panel in panels(sides, settings)]
+    signs = [None, *[Sign().scene()] * (len(sides) - 1)]
+    return Figure(chain(scenes, signs, line_breaks(scenes, signs, settings.width)), settings)

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
-from markovcat.drawing.options import Options
-from markovcat.drawing.scene import NORMAL, Mark, Scene, lines, stacked
+from markovcat.drawing.options import USUAL_WIDTH, Options
+from markovcat.drawing.scene import NORMAL, Mark, Scene, Text, lines, stacked
 from markovcat.drawing.typeset import paragraph, prose, wrap
 from markovcat.errors import MarkovError, TooLargeError
 from markovcat.files import PathLike, write_bytes
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 SUFFIXES = (".svg", ".tex", ".png", ".pdf", ".html")
 
 MAX_PAGE = 14_400  # points: the limit of PDF viewers, and a little under that of TeX
-_GAP = 36.0
+_GAP, _CAPTION = 36.0, 9.0
 
 
 class Figure:
@@ -115,20 +115,21 @@ def beside(figures: Sequence[Figure], captions: Sequence[str] = (), **options: A
         raise MarkovError(
             f"There are {len(figures)} figures but {len(captions)} captions. Give one for each."
         )
-    notes = [
-        lines("reason", [prose(text)] if text else [], 9)
-        for text in captions or [""] * len(figures)
-    ]
+    notes = [prose(text) for text in captions or [""] * len(figures)]
     widths = [
-        max(f.scene.bounds.width, note.bounds.width) + _GAP for f, note in zip(figures, notes)
+        max(figure.scene.bounds.width, _CAPTION * note.width) + _GAP
+        for figure, note in zip(figures, notes)
     ]
     rows = []
-    for line in wrap(widths, settings.width + _GAP):
+    for line in wrap(widths, (settings.width or USUAL_WIDTH) + _GAP):
         marks: list[Mark] = []
-        left, foot = 0.0, max((f.scene.bounds.height / 2 + 8 for f in figures[line]), default=0)
+        left, foot = 0.0, max((f.scene.bounds.height / 2 + 16 for f in figures[line]), default=0)
         for figure, note, width in zip(figures[line], notes[line], widths[line]):
             (x, y), middle = figure.scene.bounds.centre, left + width / 2
-            marks += figure.scene.shifted(middle - x, -y) + note.shifted(middle, -foot)
+            marks += figure.scene.shifted(middle - x, -y)
+            if note.text:
+                rise = _CAPTION * (note.ascent - note.descent) / 2  # so that they share a baseline
+                marks.append(Text("reason", note, (middle, rise - foot), _CAPTION))
             left += width
         rows.append(Scene(marks))
     return Figure(stacked(rows, 24), settings)

@@ -44,6 +44,13 @@ class Glyph(NamedTuple):
     overhang: float = 0.0
     foreign: bool = False
 
+    def outlines(self) -> tuple[Contour, ...]:
+        """The contours, for a format that cannot leave a foreign glyph to the reader's fonts."""
+        return foreign_contours(self.text, self.advance) if self.foreign else self.contours
+
+    def __hash__(self) -> int:
+        return hash((self.text, self.advance))
+
 
 def font_path(face: str) -> str:
     import matplotlib

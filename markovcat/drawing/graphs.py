@@ -47,7 +47,7 @@ def _ranks(graph: MixedGraph) -> dict[str, int]:
 def _layered(
     graph: MixedGraph, arrows: list[Arrow], sizes: Mapping[str, Point], frame: Frame
 ) -> Layout:
-    """Centres for the nodes, and for each long edge a lane that is kept free for it."""
+    """Centres for the nodes, and for each edge a lane that is free of them."""
     ranks = _ranks(graph)
     limit(sum(abs(ranks[a] - ranks[b]) for a, _, b in arrows), MAX_ITEMS, "stretches of edge")
     rows: Rows = [[] for _ in range(max(ranks.values()) + 1)]
@@ -68,18 +68,20 @@ def _layered(
     extents = {item: sizes[node][:: 1 if frame.upright else -1] for node, item in items.items()}
     across = _across(rows, lanes, {item: extent[0] for item, extent in extents.items()})
     centres: dict[Item, list[Point]] = {}
-    level = 0.0
+    level, doors = 0.0, dict[Item, list[Point]]()
     for row in rows:
         depth = max((extents[item][1] for item in row if item in extents), default=0.0)
         for item in row:
             passes = [level + depth / 2] if item in extents else [level, level + depth]
             centres[item] = [frame.point(across[item], along) for along in passes]
+            doors[item] = [frame.point(across[item], at) for at in (level - 7, level + depth + 7)]
         ends = [(item, end.item) for item in row for end in item.outs[0].links]
         reach = max((abs(across[a] - across[b]) for a, b in ends), default=0.0)
         level += depth + max(26.0, min(0.22 * reach + 12, 110.0))
-    routes = {}
+    routes = {edge: [doors[items[node]][1] for node in edge[::2]] for edge in arrows}
     for edge, lane in lanes.items():
-        points = [point for item in lane[1:-1] for point in centres[item]]
+        inner = [point for item in lane[1:-1] for point in centres[item]]
+        points = [doors[lane[0]][1], *inner, doors[lane[-1]][0]]
         routes[edge] = points if lane[0].key == edge[0] else points[::-1]
     return {node: centres[item][0] for node, item in items.items()}, routes
 
@@ -90,7 +92,7 @@ def _across(
     programme = Programme()
     at = {item: programme.variable(0.001) for row in rows for item in row}
     for first, second in (pair for row in rows for pair in pairwise(row)):
-        gap = 20 if first in widths or second in widths else 10
+        gap = (28 if len(widths) <= 8 else 20) if first in widths or second in widths else 10
         room = (widths.get(first, 0) + widths.get(second, 0)) / 2 + gap
         programme.separate(at[first], at[second], room)
     neighbours: dict[tuple[Item, bool], list[int]] = {}

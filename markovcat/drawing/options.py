@@ -13,6 +13,8 @@ from markovcat.names import listing, unknown
 Direction: TypeAlias = Literal["up", "down", "right", "left"]
 Theme: TypeAlias = Literal["light", "dark"]
 
+USUAL_WIDTH = 620.0
+
 
 @dataclass(frozen=True)
 class Options:
@@ -25,7 +27,7 @@ class Options:
     discards: bool = False
     definitions: bool = True
     positions: bool = True
-    width: float = 620
+    width: float | None = None
     title: str = ""
     theme: Theme = "light"
     dpi: float = 200
@@ -52,7 +54,8 @@ class Options:
         require("reorder", self.reorder in (None, True, False), "True, False or None")
         for name in ("wire_labels", "discards", "definitions", "positions", "fragment"):
             require(name, getattr(self, name) in (True, False), "True or False")
-        require("width", isinstance(self.width, Real) and self.width > 0, "a positive number")
+        positive = isinstance(self.width, Real) and self.width > 0
+        require("width", positive or self.width is None, "a positive number")
         require("dpi", isinstance(self.dpi, Real) and 10 <= self.dpi <= 2400, "10 to 2400")
         require(
             "labels",

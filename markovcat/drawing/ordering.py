@@ -13,15 +13,20 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from math import inf
 from random import Random
-from typing import TypeAlias
+from typing import NamedTuple
 
 from markovcat.drawing.rows import Item, Port, Rows, number_ports
 
-Places: TypeAlias = Mapping[Item, float]  # from 0 at the left of a row to 1 at its right
-
-EFFORT = 200_000  # pairs of columns compared: a count, so that the result is reproducible
+EFFORT = 400_000  # pairs of columns compared: a count, so that the result is reproducible
 _STARTS, _PATIENCE = 12, 1
 _LENGTH = 0.03  # what a link costs for each column that it passes, where a crossing costs 1
+
+
+class Pose(NamedTuple):
+    """Where a box stands, from 0 at the left of its row to 1, and the order of its ports."""
+
+    place: float
+    ports: list[int]
 
 
 @dataclass(eq=False, slots=True)
@@ -50,16 +55,21 @@ def crossings(rows: Rows) -> int:
     return total
 
 
-def places(rows: Rows) -> dict[Item, float]:
-    return {item: (at + 0.5) / len(row) for row in rows for at, item in enumerate(row)}
+def poses(rows: Rows) -> dict[Item, Pose]:
+    return {
+        item: Pose((at + 0.5) / len(row), [port.index for port in item.ins + item.outs])
+        for row in rows
+        for at, item in enumerate(row)
+        if item.kind == "box"
+    }
 
 
-def _cost(rows: Rows, wanted: Places) -> float:
-    """Crossings first, then distance from the `wanted` places, then ports out of their order."""
+def _cost(rows: Rows, wanted: Mapping[Item, Pose]) -> float:
+    """Crossings first, then departures from the `wanted` poses, then ports out of their order."""
     cost: float = crossings(rows)
-    if wanted:
-        now = places(rows)
-        cost += 1.5 * sum(abs(now[item] - place) for item, place in wanted.items())
+    now = poses(rows) if wanted else {}
+    for item, (place, ports) in wanted.items():
+        cost += abs(now[item].place - place) + 0.4 * (now[item].ports != ports)
     sides = [side for row in rows for i in row if i.kind != "wire" for side in (i.ins, i.outs)]
     disorder = sum(a.index > b.index for side in sides for a, b in pairwise(side))
     return cost + disorder / (disorder + 20)
@@ -219,11 +229,15 @@ def _attempts(columns: list[_Column], effort: float) -> Iterator[None]:
             effort -= len(order) ** 2
         _gather(order)
         yield
+        _renumber(order, {column: -column.place for column in order})
+        yield  # the mirror image, which may suit the order of the ports better
         if effort <= 0:
             return
 
 
-def reduce_crossings(rows: Rows, wanted: Places | None = None, share: int = 1) -> float:
+def reduce_crossings(
+    rows: Rows, wanted: Mapping[Item, Pose] | None = None, share: int = 1
+) -> float:
     """Reorder the rows and the free ports, and return the cost of the order found.
 
     `share` is the number of layouts in the figure, which divide the effort between them.
@@ -238,7 +252,7 @@ def reduce_crossings(rows: Rows, wanted: Places | None = None, share: int = 1) -
         spans = sum(max(abs(c.place - end.place) - 8, 0) for c in distinct for end, _ in c.above)
         if cost + _LENGTH * spans < least - 1e-9:
             least, best = cost + _LENGTH * spans, [column.place for column in distinct]
-        if not least or (least < 1 and count >= 3 and not wanted):
+        if not least or (least < 1 and count >= 7 and not wanted):
             break
     for column, place in zip(distinct, best):
         column.place = place

@@ -59,7 +59,7 @@ def _band(row: Row, frame: Frame) -> Band:
     reach = max((abs(end.x - port.x) for port in ports for end in port.links), default=0.0)
     channel = max(12.0, 4.4 * reach**0.5) if reach > _STRAIGHT else 7.0
     if reach <= _STRAIGHT and not stubs:
-        channel = 12.0
+        channel = 0.0 if all(item.kind == "wire" for item in row) else 12.0
     return Band(max((body(item, frame).depth for item in boxes), default=0.0), stubs, channel)
 
 
@@ -105,6 +105,11 @@ class Panel:
         empty = Bounds.around(self.middle, 20, 20)
         self.scene = Scene(marks or [rectangle("empty", empty)])
 
+    def on_axis(self, scene: Scene) -> Scene:
+        """A scene of this panel, moved so that an equals sign at height 0 is at its middle."""
+        _, axis = self.middle if self.frame.upright else scene.bounds.centre
+        return Scene(scene.shifted(0, -axis))
+
     def _at(self, port: Port, level: float) -> None:
         self._levels[port], self.points[port] = level, self.frame.point(port.x, level)
 
@@ -146,7 +151,7 @@ class Panel:
             self._at(port, top)
             if port.label:
                 across, along = self.frame.extent(port.label, SMALL)
-                at = point(port.x + LABEL_GAP + across / 2, ceiling + 2.5 + along / 2)
+                at = point(port.x + LABEL_GAP + across / 2, top + 2.5 + along / 2)
                 self._marks.append(Text("wire-label", port.label, at, SMALL))
                 self.wire_labels[item.key].append(self._marks[-1].bounds)
 
@@ -219,6 +224,12 @@ class Panel:
             if abs(segment[-1][1] - previous[-1][1]) > 1e-6
         ]
         return Path(style, point(*start), tuple(moving))
+
+
+def level_panels(layouts: Sequence[Rows], frame: Frame, accent: bool) -> list[Panel]:
+    """Panels whose rows are level with each other."""
+    heights = bands(layouts, frame)
+    return [Panel(rows, heights, frame, length(heights), accent) for rows in layouts]
 
 
 def _clears(port: Port, end: float, ports: list[Port]) -> bool:

@@ -51,6 +51,8 @@ def _through(points: Sequence[Point], upright: bool) -> Curve:
     )
     pieces[0, 1] = (at[0] + pieces[0, 2]) / 2
     pieces[-1, 2] = (at[-1] + pieces[-1, 1]) / 2
+    if len(at) == 4 and at[1] @ along == at[2] @ along:  # out of a row, and back into it
+        pieces[1, 1:3] += 14 * np.sign(at[1] - at[0]) * along
     return pieces
 
 
@@ -89,18 +91,23 @@ class Router:
     def _candidates(
         self, tail: int, head: int, via: Sequence[Point], arched: bool
     ) -> Iterator[tuple[float, Curve]]:
-        """Curves with their prices, the cheapest first."""
+        """Curves with their prices, the cheapest first. The lane `via` is known to be free."""
         start, end = self.centres[tail], self.centres[head]
         # An arch goes over the top, or failing that to the right.
         side = 1 if (end[0] - start[0], start[1] - end[1]) > (0, 0) else -1
         if not arched:
             yield 0.0, _arc(start, end, 0)
         usual = min(0.42, 42 / float(np.hypot(*(end - start))) + 0.06)
-        for price, bend in enumerate([usual, *_BENDS[1:]] if arched else _BENDS, 1):
+        bends = [usual, *_BENDS[1:]] if arched else _BENDS
+        # An edge that is long, or one of many, is better off in its lane than on a wide detour.
+        crowded = via and (len(via) > 8 or len(self.centres) > 60)
+        for price, bend in enumerate(bends[:1] if crowded else bends, 1):
             yield price, _arc(start, end, side * bend)
             yield price + 0.3, _arc(start, end, -side * bend)
-            if via and price == 3:
-                yield 3.5, _through([tuple(start), *via, tuple(end)], self.upright)
+            if via[1:-1] and price == (1 if crowded else 3):
+                yield price + 0.5, _through([tuple(start), *via[1:-1], tuple(end)], self.upright)
+        if via:
+            yield 9.0, _through([tuple(start), *via, tuple(end)], self.upright)
 
     def _trimmed(self, curve: Curve, tail: int, head: int) -> Curve:
         """The curve from the outline of one node to that of the other."""
@@ -116,12 +123,15 @@ class Router:
 
     def _obstruction(self, curve: Curve, tail: int, head: int) -> float:
         """The price of the other nodes that a curve meets or grazes."""
-        length = float(np.abs(np.diff(curve, axis=1)).sum(axis=(1, 2)).max())
-        points = (_samples(8 * ceil(length / 40)) @ curve).reshape(-1, 2)
         reach = self.cores + self.radii[:, None] + _CLEARANCE
-        near = (self.centres + reach > points.min(0)) & (self.centres - reach < points.max(0))
-        near[[tail, head]] = False
-        gaps = self._distances(points, np.flatnonzero(near.all(1))).min(axis=0)
+        near = (self.centres + reach > curve.min(1)[:, None]).all(2)
+        near &= (self.centres - reach < curve.max(1)[:, None]).all(2)
+        near[:, [tail, head]] = False
+        gaps = np.full(len(self.centres), np.inf)
+        for index in np.flatnonzero(near.any(1)):
+            piece, nodes = curve[index], np.flatnonzero(near[index])
+            points = _samples(8 * ceil(np.abs(np.diff(piece, axis=0)).sum() / 32)) @ piece
+            gaps[nodes] = np.minimum(gaps[nodes], self._distances(points, nodes).min(axis=0))
         return float(100 * np.sum(gaps < 1) + 6 * np.sum(gaps < _CLEARANCE))
 
     def blocked(self, tail: int, head: int) -> bool:

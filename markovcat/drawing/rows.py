@@ -15,6 +15,7 @@ from markovcat.errors import TooLargeError
 from markovcat.wiring.core import Box
 
 MAX_BOXES = 500
+MAX_WIRES = 3_000
 MAX_ITEMS = 30_000
 
 ADVICE = (

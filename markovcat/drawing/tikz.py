@@ -8,21 +8,16 @@ from markovcat.drawing.fonts import Point, Segment
 from markovcat.drawing.options import Theme
 from markovcat.drawing.scene import NORMAL, Disc, Mark, Path, Scene, Text, number
 from markovcat.drawing.styles import STYLES, palette
-from markovcat.drawing.typeset import SYMBOLS, TEXT_GROUP
+from markovcat.drawing.typeset import GREEK, SYMBOLS, TEXT_GROUP
 
 _PREAMBLE = r"""\documentclass[tikz]{standalone}
 \IfFileExists{lmodern.sty}{\usepackage[T1]{fontenc}\usepackage{lmodern}}{}
 \usepackage{amsmath,amssymb}
 \begin{document}"""
 
-_GREEK = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
-    "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
-)
-_COMMANDS = {
-    letter: "\\" + name
-    for letter, name in zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", _GREEK.split(), strict=True)
-} | {symbol: command for command, (symbol, _) in SYMBOLS.items() if not symbol.isascii()}
+_COMMANDS = {letter: command for command, letter in GREEK.items()} | {
+    symbol: command for command, (symbol, _) in SYMBOLS.items() if not symbol.isascii()
+}
 _IN_MATHEMATICS = str.maketrans(
     {symbol: rf"\ensuremath{{{command}}}" for symbol, command in _COMMANDS.items()}
 )

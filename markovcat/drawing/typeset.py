@@ -18,16 +18,25 @@ from markovcat.errors import MarkovError, TooLargeError
 from markovcat.names import Math
 from markovcat.wiring.core import Box
 from markovcat.wiring.derivation import Phrase
-from markovcat.wiring.printing import Latex, box_name, latex_text
+from markovcat.wiring.printing import LATEX, Latex, box_name, latex_text
 
 MAX_LABEL = 20_000
 
 TEXT_GROUP = re.compile(r"\\text\{((?:\\text[a-z]+\{\}|\\[^a-z]|[^{}\\])*)\}")
 _TOKEN = re.compile(rf"{TEXT_GROUP.pattern}|\\[A-Za-z]+|\\.|.", re.DOTALL)
+_WORD = re.compile(rf"\\mathrm\{{\w+\}}|{_TOKEN.pattern}", re.DOTALL)
 _UNESCAPED = {latex_text(character): character for character in "#$%&_{}\\^~<>|"}
 _ESCAPE = re.compile("|".join(map(re.escape, _UNESCAPED)))
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
+_GREEK_NAMES = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
+)
+GREEK = {
+    "\\" + name: letter
+    for name, letter in zip(_GREEK_NAMES.split(), "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", strict=True)
+}
 _SPACES = {r"\,": 0.17, r"\;": 0.28, "\\ ": 0.33, r"\!": -0.17, r"\quad": 1.0}
 # Each symbol with the space on either side of it.
 SYMBOLS = {
@@ -52,6 +61,7 @@ SYMBOLS = {
     "'": ("′", 0.0),
 }
 _RELATIONS, _FACTORS = {r"\ll", "=", r"\quad"}, {r"\otimes", r"\,"}
+_WITH_ARGUMENT = ("math", "operatorname", "hat", "bar", "tilde", "wide", "overline", "sqrt")
 _SCRIPT = 0.78  # TeX's is 0.7, of a font that is cut wider
 
 
@@ -94,10 +104,7 @@ class Label:
     def contours(self) -> Iterator[Contour]:
         """The whole label as outlines."""
         for glyph, x, y, scale in self.glyphs:
-            shape = glyph.contours
-            if glyph.foreign:
-                shape = fonts.foreign_contours(glyph.text, glyph.advance)
-            yield from fonts.moved(shape, x, y, scale)
+            yield from fonts.moved(glyph.outlines(), x, y, scale)
 
 
 def printable(text: str) -> str:
@@ -153,7 +160,9 @@ def _set(latex: str) -> Label:
                 token += pending.pop()
                 if token.endswith("}"):
                     break
-            label.append(fonts.formula(token[1:-1] if token[0] == "{" else token))
+            source = token[1:-1] if token[0] == "{" else token
+            if source.strip():
+                label.append(fonts.formula(source)._replace(text=GREEK.get(source, source)))
         elif token.isascii() and token.isalpha():
             letter = fonts.character(token, fonts.ITALIC)
             label.append(letter)
@@ -165,9 +174,6 @@ def _set(latex: str) -> Label:
                 label.width += 0.17
                 label.text += " "
     return label
-
-
-_WITH_ARGUMENT = ("math", "operatorname", "hat", "bar", "tilde", "wide", "overline", "sqrt")
 
 
 def _fraction(label: Label, above: Label, below: Label) -> None:
@@ -274,6 +280,12 @@ class Naming(Latex):
         if box.source is not None and self.labels and (name := box_name(box)) in self.labels:
             return self.name(name)
         return box_name(box, self, inputs, outputs)
+
+    def phrase(self, phrase: Phrase) -> Phrase:
+        """A statement that was printed with the names as they were."""
+        names = {LATEX.name(name): self.name(name) for name in self.labels}
+        latex = _WORD.sub(lambda word: names.get(word[0], word[0]), phrase.latex)
+        return phrase._replace(latex=latex)
 
     def label(self, name: str) -> Label:
         return mathematics(self.name(name))

@@ -17,6 +17,7 @@ from markovcat.drawing.ordering import reduce_crossings
 from markovcat.drawing.rows import (
     MAX_BOXES,
     MAX_ITEMS,
+    MAX_WIRES,
     Item,
     Port,
     Rows,
@@ -68,11 +69,12 @@ def _unfold(wiring: Wiring, options: Options) -> Iterator[tuple[Box | _Junction 
 
 
 def _steps(term: Term, options: Options) -> Iterator[tuple[Box | _Junction | Wires, int]]:
-    boxes = 0
-    for count, (leaf, offset) in enumerate(flatten(term), 1):
+    boxes = wires = 0
+    for leaf, offset in flatten(term):
         boxes += len(leaf.nodes) if isinstance(leaf, Wiring) else isinstance(leaf, Box)
         limit(boxes, MAX_BOXES, "or more boxes")
-        limit(count, MAX_ITEMS, "or more parts")
+        wires += 1 if isinstance(leaf, Wires) else len(leaf.cod) + 1
+        limit(wires, MAX_WIRES, "or more wires")
         if isinstance(leaf, Wiring):
             yield from ((part, offset + shift) for part, shift in _unfold(leaf, options))
         elif isinstance(leaf, Copy):
@@ -85,6 +87,7 @@ def _steps(term: Term, options: Options) -> Iterator[tuple[Box | _Junction | Wir
 
 def written_rows(term: Term, options: Options) -> Rows:
     """The rows of a term as it was written."""
+    limit(max(len(term.dom), len(term.cod)), MAX_WIRES, "wires")
     naming, steps = Naming(options.labels), list(_steps(term, options))
     names = normal_form(term).input_labels
     first = Item("inputs").with_ports([], map(naming.label, names))
