@@ -1,12 +1,15 @@
 """Independent truth for Gaussian kernels: covariances in fractions, with random versions."""
 
 import random
+from collections import Counter
 from fractions import Fraction
 
 import numpy as np
 
 import markovcat as mc
+from markovcat.graphs.graph import MixedGraph
 from markovcat.wiring.core import Box, Builder, definitions
+from tests.causal.truth import random_graph, random_question
 from tests.oracle import random_wiring
 
 
@@ -123,9 +126,9 @@ def error(normal, truth):
     return max(np.abs(part).max(initial=0) for part in differences)
 
 
-def nested_outcome(seed, depth, **options):
+def nested_outcome(seed, depth, boxes=5, **options):
     """How the backend fares on one nested diagram: right, refused, needlessly refused or wrong."""
-    wiring = nested_wiring(random.Random(seed), depth)
+    wiring = nested_wiring(random.Random(seed), depth, boxes)
     first, second = (ExactGaussian(seed, version=version, **options) for version in (1, 2))
     backend, truth = first.backend(wiring), first(wiring)
     second.normals(wiring)
@@ -135,3 +138,59 @@ def nested_outcome(seed, depth, **options):
     except mc.PositivityError:
         return "needlessly refused" if determined else "refused"
     return "right" if determined and error(result, truth) < 1e-6 else "wrong"
+
+
+class LinearModel:
+    """A random linear Gaussian model with a latent cause for each bidirected edge of `graph`."""
+
+    def __init__(self, graph, seed, silent=0.0, decades=0):
+        rng = np.random.default_rng(seed)
+        causes = {f"L{i}": edge for i, edge in enumerate(graph.bidirected)}
+        edges = graph.directed + tuple((u, end) for u, edge in causes.items() for end in edge)
+        bare = mc.CausalModel(MixedGraph(graph.observed, edges, latent=tuple(causes)))
+        self.names = list(bare.graph.nodes)
+        size = len(self.names)
+        self.slopes, self.means = (
+            zeros(size, size),
+            zeros(size) + rng.integers(-3, 4, size).tolist(),
+        )
+        self.variances = zeros(size)
+        kernels = {}
+        for i, name in enumerate(self.names):
+            parents = [self.names.index(parent) for parent in bare.parents(name)]
+            for j in parents:
+                self.slopes[i, j] = Fraction(int(rng.choice([-1, 1]) * rng.integers(3, 21)), 10)
+            scale = Fraction(100) ** int(rng.integers(-decades, decades + 1))
+            self.variances[i] = scale * int(rng.integers(1, 5)) / 3 * bool(rng.random() >= silent)
+            kernels[name] = mc.Normal(self.slopes[i, parents], self.means[i], self.variances[i])
+        self.model, self.order = bare.with_mechanisms(kernels), bare.graph.order
+
+    def __call__(self, outcome, do):
+        """The exact (matrix, mean, cov) of the intervention, by substituting the equations."""
+        effects = zeros(len(self.names), len(self.names))
+        for name in self.order:
+            i = self.names.index(name)
+            effects[i] = (self.slopes[i] * (name not in do)) @ effects
+            effects[i, i] = Fraction(1)
+        effects = effects[[self.names.index(name) for name in outcome]]
+        free = np.array([name not in do for name in self.names])
+        matrix = effects[:, [self.names.index(name) for name in do]]
+        return matrix, effects @ (self.means * free), effects * (self.variances * free) @ effects.T
+
+
+def estimand_outcomes(count, size=(4, 7), **options):
+    """How the estimands of `count` identifiable effects fare on the observed law alone."""
+    rng, outcomes = random.Random(0), Counter()
+    while outcomes.total() < count:
+        graph = random_graph(rng, rng.randint(*size))
+        outcome, do, _ = random_question(rng, graph)
+        effect = graph.identify(outcome, do)
+        if not effect or not graph.bidirected or not effect.estimand.read & {0}:
+            continue
+        truth = LinearModel(graph, rng.getrandbits(32), **options)
+        try:
+            gap = error(effect.evaluate(truth.model), truth(outcome, do))
+            outcomes["right" if gap < 1e-6 else "wrong"] += 1
+        except mc.PositivityError:
+            outcomes["refused"] += 1
+    return outcomes

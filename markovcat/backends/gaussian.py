@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from markovcat.backends import affine
 from markovcat.backends.laws import disintegrated
 from markovcat.backends.normal import Dims, Normal
 from markovcat.backends.paths import sum_over_paths
-from markovcat.backends.protocol import Backend
+from markovcat.backends.protocol import Backend, Query
 from markovcat.backends.samples import generator, own_arrays
 from markovcat.backends.support import Support
 from markovcat.backends.switches import is_idle, settle_switches
@@ -21,6 +21,7 @@ from markovcat.graphs.graph import soft_input
 from markovcat.names import listing
 from markovcat.syntax import to_wiring
 from markovcat.wiring.core import IDLE, Box, Types, Wiring, definitions
+from markovcat.wiring.netlist import needed
 from markovcat.wiring.printing import TEXT, box_name
 
 BATCH = 128  # marginals that share one pass over the network
@@ -109,7 +110,8 @@ class Gaussian(Backend[Normal]):
         )
 
     def contract(self, wiring: Wiring, kernels: Sequence[Normal]) -> Normal:
-        return sum_over_paths(wiring, kernels, self.dims(wiring.dom))
+        steps = [(kernel, node.inputs, node.outputs) for node, kernel in zip(wiring.nodes, kernels)]
+        return sum_over_paths(dict(enumerate(self.dims(wiring.dom))), steps, wiring.outputs)
 
     def condition(self, joint: Normal, box: Box) -> Normal:
         return conditioned(joint, box.given, box_name(box))
@@ -130,13 +132,19 @@ class Gaussian(Backend[Normal]):
                 values[position] = np.zeros(self.dims(wiring.dom)[position])
         return settle_switches(wiring, inputs), values
 
-    def prepare(
-        self, wiring: Wiring, inputs: Sequence[int], given: int, evidence: Sequence[int]
-    ) -> Callable[[Sequence[Any]], Normal]:
-        if any(wiring.dom[position].startswith(soft_input("")) for position in inputs):
-            return super().prepare(wiring, inputs, given, evidence)  # values pick the wiring
-        kernel = self._conditional(wiring, given)
-        places = [*inputs, *(len(wiring.dom) + position for position in evidence)]
+    def answer(self, query: Query) -> Callable[[Sequence[Any]], Normal]:
+        outputs, inputs = [*query.outcomes, *query.conditions], tuple(query.inputs)
+        parts = needed(query.parts, inputs, outputs)
+        try:  # straight from the mechanisms, as building their wiring would take longer than this
+            steps = [(self.kernels[cast(Box, box)], reads, writes) for box, reads, writes in parts]
+        except KeyError:
+            steps = None
+        if steps is None or not all(map(self.spaces.__contains__, inputs)):
+            return super().answer(query)
+        joint = sum_over_paths(dict(zip(inputs, self.dims(inputs))), steps, outputs)
+        kernel = _given_last(joint, inputs, query.outcomes, query.conditions)
+        valued, evidence = query.positions()
+        places = [*valued, *(len(inputs) + position for position in evidence)]
         return lambda values: kernel.fixed(dict(zip(places, values))).determined()
 
     def posterior(
@@ -144,17 +152,11 @@ class Gaussian(Backend[Normal]):
     ) -> Normal:
         wiring, values = self._settled(wiring, inputs)
         values.update((len(wiring.dom) + position, value) for position, value in evidence.items())
-        return self._conditional(wiring, given).fixed(values).determined()
-
-    def _conditional(self, wiring: Wiring, given: int) -> Normal:
-        """The kernel from the inputs, and then the last `given` outputs, to the other outputs."""
-        kernel, cut = self.interpret(wiring), len(wiring.cod) - given
-        outputs, conditions = wiring.output_labels[:cut], wiring.output_labels[cut:]
-        if given:
-            kernel = conditioned(kernel, given, TEXT.call("P", outputs, conditions, ()))
-        if given and wiring.dom:
-            kernel = kernel.reordered([*range(given, given + len(wiring.dom)), *range(given)])
-        return kernel.named(wiring.input_labels + conditions, outputs)
+        labels, cut = wiring.output_labels, len(wiring.cod) - given
+        kernel = _given_last(
+            self.interpret(wiring), wiring.input_labels, labels[:cut], labels[cut:]
+        )
+        return kernel.fixed(values).determined()
 
     def marginals(
         self, wiring: Wiring, inputs: Mapping[int, Any], evidence: Sequence[Any]
@@ -211,3 +213,15 @@ def conditioned(joint: Normal, given: int, cause: str) -> Normal:
         support = Support(rows, affects, causes).reduced()
     dims = joint.output_dims[kept:] + joint.input_dims, joint.output_dims[:kept]
     return Normal.from_factor(slope[:, :-1], slope[:, -1], factor, dims, support)
+
+
+def _given_last(
+    joint: Normal, inputs: Sequence[str], outcomes: Sequence[str], conditions: Sequence[str]
+) -> Normal:
+    """The labelled kernel from the inputs, and then the last outputs, to the other outputs."""
+    if given := len(conditions):
+        joint = conditioned(joint, given, TEXT.call("P", outcomes, conditions, ()))
+        if inputs:
+            joint = joint.reordered([*range(given, given + len(inputs)), *range(given)])
+    joint.inputs, joint.outputs = (*inputs, *conditions), tuple(outcomes)
+    return joint

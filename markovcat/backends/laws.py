@@ -69,7 +69,7 @@ class _Suite:
 
         def wire(space: str) -> int:
             known = [i for i, other in enumerate(types) if other == space]
-            if known and rng.random() < 0.9:
+            if known and rng.random() < 0.6:
                 return rng.choice(known)
             inputs[len(types)] = space
             types.append(space)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
+from math import isfinite
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -162,31 +163,35 @@ class Normal:
 
     def fixed(self, values: Mapping[int, Any]) -> Normal:
         """The kernel of the other inputs, when those at some positions have values."""
-        ports = spans(self.input_dims)
-        point, free = np.zeros(self.matrix.shape[1]), np.ones(self.matrix.shape[1], bool)
-        for position, value in values.items():
-            span = slice(ports[position].start, ports[position].stop)
-            point[span] = self._value(position, value)
-            free[span] = False
+        point: list[float] = []
+        free, left = list[int](), list[int]()
+        for position, dim in enumerate(self.input_dims):
+            if position in values:
+                point += self._value(position, values[position])
+            else:
+                left.append(position)
+                free += range(len(point), len(point) + dim)
+                point += [0.0] * dim
         support = self.support
         if support is not None:
             constant = affine.product(support.rows, np.append(point, 1)[:, None])
             rows = np.concatenate([support.rows[:, :-1][:, free], constant], axis=1)
             support = support._replace(rows=rows).reduced()
-        left = [position for position in range(len(ports)) if position not in values]
         dims = tuple(self.input_dims[position] for position in left), self.output_dims
-        mean = self.mean + self.matrix @ point
-        normal = Normal.from_factor(self.matrix[:, free], mean, self.factor, dims, support)
+        matrix, mean = self.matrix.take(free, axis=1), self.mean + self.matrix @ point
+        normal = Normal.from_factor(matrix, mean, self.factor.copy(), dims, support)
         normal.inputs, normal.outputs = tuple(self.inputs[i] for i in left), self.outputs
         return normal
 
-    def _value(self, position: int, value: Any) -> Array:
+    def _value(self, position: int, value: Any) -> list[float]:
         name, dim = self.inputs[position], self.input_dims[position]
+        if dim == 1 and isinstance(value, float) and isfinite(value):
+            return [value]
         vector = numbers(value, f"the value of {name!r}")
         if vector.ndim > 1 or vector.size != dim or not np.isfinite(vector).all():
             wanted = "one finite number" if dim == 1 else f"{dim} finite numbers"
             raise MarkovError(f"The value of {name!r} is {value!r}. Give {wanted}.")
-        return vector
+        return list(vector.flat)
 
     def determined(self) -> Normal:
         """Itself, or a `PositivityError` if it depends anywhere on the version of a conditional."""

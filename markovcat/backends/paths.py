@@ -1,4 +1,4 @@
-"""The Gaussian kernel of a wiring, by Wright's rule: an effect is a sum over paths.
+"""The Gaussian kernel of a network, by Wright's rule: an effect is a sum over paths.
 
 Effects are summed backwards from the outputs, so the cost is that of the edges times the outputs,
 and the covariance of the whole network is never formed.
@@ -6,126 +6,150 @@ and the covariance of the whole network is never formed.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from markovcat.backends import affine
 from markovcat.backends.affine import Array
-from markovcat.backends.normal import Dims, Normal, spans
+from markovcat.backends.normal import Normal
 from markovcat.backends.support import Support
 from markovcat.errors import MarkovError, TooLargeError
-from markovcat.wiring.core import Wiring
+from markovcat.wiring.netlist import Key
 
 MAX_EFFECTS = 1 << 26
+SMALL = 100  # up to this many coordinates, one dense solve beats a loop over them
+
+Step = tuple[Normal, Iterable[Key], Iterable[Key]]
 
 
-class _Placed(NamedTuple):
-    """An occurrence of a kernel, with the coordinates that it reads and those that it writes."""
+class _Partial(NamedTuple):
+    """A kernel that is determined only on `support`, with the coordinates on its two sides."""
 
-    kernel: Normal
+    support: Support
     reads: list[int]
     writes: slice
 
 
-def sum_over_paths(wiring: Wiring, kernels: Sequence[Normal], input_dims: Dims) -> Normal:
-    """The kernel of `wiring`, given that of each occurrence."""
-    ports, inputs = spans(input_dims), sum(input_dims)
-    placed, size = [], inputs
-    for node, kernel in zip(wiring.nodes, kernels):
-        start = size
-        for dim in kernel.output_dims:
-            ports.append(range(size, size + dim))
-            size += dim
-        reads = [coordinate for wire in node.inputs for coordinate in ports[wire]]
-        placed.append(_Placed(kernel, reads, slice(start, size)))
-    outputs = [coordinate for wire in wiring.outputs for coordinate in ports[wire]]
-    count = len(outputs)
+class _Network:
+    """Kernels laid out on numbered coordinates, the inputs first and then in running order."""
 
+    def __init__(self, inputs: Mapping[Key, int], steps: Iterable[Step]) -> None:
+        ports: dict[Key, range] = {}
+        size = 0
+        for key, dim in inputs.items():
+            ports[key], size = range(size, size + dim), size + dim
+        self.ports, self.inputs, self.means = ports, size, [0.0] * size
+        self.readers, self.sources, self.weights = list[int](), list[int](), list[float]()
+        self.noisy, self.scales = list[int](), list[float]()  # of the kernels with one coordinate
+        self.blocks, self.partial = list[tuple[slice, Array]](), list[_Partial]()
+        for kernel, keys, writes in steps:
+            start, reads = size, [coordinate for key in keys for coordinate in ports[key]]
+            for key, dim in zip(writes, kernel.output_dims):
+                ports[key], size = range(size, size + dim), size + dim
+            for reader, row in enumerate(kernel.matrix.tolist(), start):
+                self.readers += [reader] * len(row)
+                self.sources += reads
+                self.weights += row
+            self.means += kernel.mean.tolist()
+            if kernel.factor.size == size - start == 1:
+                self.noisy.append(start)
+                self.scales.append(kernel.factor.item())
+            elif kernel.factor.size:
+                self.blocks.append((slice(start, size), kernel.factor))
+            if kernel.support is not None:
+                self.partial.append(_Partial(kernel.support, reads, slice(start, size)))
+        self.size = size
+
+    def propagated(self, direct: Array) -> Array:
+        """The total effect of each coordinate: its direct one, and those of its readers."""
+        size = self.size
+        edges = np.array(self.sources, int) * size + np.array(self.readers, int)
+        if size <= SMALL:
+            signed, absolute = (
+                np.bincount(edges, weights, size * size).astype(float).reshape(size, size)
+                for weights in (self.weights, np.abs(self.weights))
+            )
+            effects: Array = np.asarray(np.linalg.solve(np.eye(size) - signed, direct), float)
+            sizes = np.abs(effects)
+            if not (sizes < affine.CANCELLED * (absolute @ sizes)).any():
+                return effects
+        readers, weights = [list[int]() for _ in direct], [list[float]() for _ in direct]
+        for source, reader, weight in zip(self.sources, self.readers, self.weights):
+            if weight:
+                readers[source].append(reader)
+                weights[source].append(weight)
+        effects, seeded = direct, set(direct.nonzero()[0].tolist())
+        for coordinate in reversed(range(size)):
+            rows, factors = readers[coordinate], weights[coordinate]
+            if rows and coordinate in seeded:
+                rows, factors = [*rows, coordinate], [*factors, 1.0]
+            if len(rows) == 1:
+                np.multiply(effects[rows[0]], factors[0], out=effects[coordinate])
+            elif rows:
+                effects[coordinate] = affine.product(np.array(factors), effects.take(rows, axis=0))
+        return effects
+
+    def noise(self, effects: Array) -> Array:
+        """The effect of each standard normal that some kernel draws."""
+        scalars: Array = effects.take(self.noisy, axis=0).T * self.scales
+        blocks = [affine.product(effects[writes].T, factor) for writes, factor in self.blocks]
+        return np.concatenate([scalars, *blocks], axis=1) if blocks else scalars
+
+
+def sum_over_paths(
+    inputs: Mapping[Key, int], steps: Iterable[Step], outputs: Sequence[Key]
+) -> Normal:
+    """The kernel of some steps, each with the wires that it reads and writes, in running order.
+
+    `inputs` gives the dimension of each input wire.
+    """
+    network = _Network(inputs, steps)
+    ports, partial, cut = [network.ports[key] for key in outputs], network.partial, network.inputs
+    made = [coordinate for port in ports for coordinate in port]
     # The constraints of the conditionals are carried along as further outputs.
-    partial = [(part, part.kernel.support) for part in placed if part.kernel.support is not None]
-    constants = [value for _, support in partial for value in support.rows[:, -1]]
-    if size * (count + len(constants)) > MAX_EFFECTS:
+    constants = [value for part in partial for value in part.support.rows[:, -1]]
+    count = column = len(made)
+    if network.size * (count + len(constants)) > MAX_EFFECTS:
         raise TooLargeError(
-            f"The effects of {size:,} coordinates on {count:,} outputs are more than the limit of "
-            f"{MAX_EFFECTS:,} numbers. Ask for fewer outputs, or for marginals."
+            f"The effects of {network.size:,} coordinates on {count:,} outputs are more than the "
+            f"limit of {MAX_EFFECTS:,} numbers. Ask for fewer outputs, or for marginals."
         )
-    effects = np.zeros((size, count + len(constants)))
-    effects[outputs, range(count)] = 1
-    column = count
-    for part, support in partial:
-        own = effects[:, column : column + len(support.rows)]
-        own[list(dict.fromkeys(part.reads))] = _merged(support.rows[:, :-1], part.reads).T
-        column += len(support.rows)
+    direct = np.zeros((network.size, count + len(constants)))
+    direct[made, np.arange(count)] = 1
+    for support, reads, _ in partial:
+        distinct, columns = list(dict.fromkeys(reads)), slice(column, column + len(support.rows))
+        places = np.equal.outer(distinct, reads).astype(float)
+        direct[distinct, columns] = affine.product(places, support.rows[:, :-1].T)
+        column = columns.stop
     with np.errstate(over="ignore", invalid="ignore"):
-        _propagate(effects, placed)
-        means = np.concatenate([np.zeros(inputs), *[kernel.mean for kernel in kernels]])
-        mean, terms = means @ effects, np.abs(means) @ np.abs(effects)
-        noise = _noise(effects, placed)
-        if not np.isfinite(terms + (noise * noise).sum(axis=1) + effects.sum(axis=0)).all():
+        effects, means = network.propagated(direct), np.array(network.means)
+        mean, terms, noise = (
+            means @ effects,
+            np.abs(means) @ np.abs(effects),
+            network.noise(effects),
+        )
+        if not np.isfinite(terms.sum() + np.vdot(noise, noise)):
             raise MarkovError("The moments overflow floating point. Rescale the variables.")
     mean[np.abs(mean) <= affine.ROUNDING * terms] = 0
-
     combined = None
     if partial:
         mean[count:] += constants
         mean[count:] *= np.abs(mean[count:]) > affine.CANCELLED * terms[count:]
-        rows = np.column_stack([effects[:inputs, count:].T, mean[count:]])
-        rows[noise[count:].any(axis=1)] = np.eye(1, inputs + 1, inputs)  # fails almost surely
+        rows = np.column_stack([effects[:cut, count:].T, mean[count:]])
+        rows[noise[count:].any(axis=1)] = np.eye(1, cut + 1, cut)  # these fail almost surely
         combined = _inherited(partial, effects, rows, count)
-    dims = input_dims, tuple(len(ports[wire]) for wire in wiring.outputs)
-    return Normal.from_factor(
-        effects[:inputs, :count].T, mean[:count], noise[:count], dims, combined
-    )
-
-
-def _merged(matrix: Array, reads: list[int]) -> Array:
-    """`matrix` with one column for each distinct coordinate of `reads`."""
-    distinct = list(dict.fromkeys(reads))
-    if len(distinct) == len(reads):
-        return matrix
-    return affine.product(matrix, np.equal.outer(reads, distinct).astype(float))
-
-
-def _propagate(effects: Array, placed: Sequence[_Placed]) -> None:
-    """Add to the effect of each coordinate those of its readers, the last coordinate first."""
-    readers: list[list[int]] = [[] for _ in effects]
-    weights: list[list[float]] = [[] for _ in effects]
-    for kernel, reads, writes in placed:
-        for reader, row in enumerate(kernel.matrix.tolist(), writes.start):
-            for coordinate, weight in zip(reads, row):
-                if weight:
-                    readers[coordinate].append(reader)
-                    weights[coordinate].append(weight)
-    seeded = set(effects.nonzero()[0].tolist())
-    for coordinate in range(len(effects) - 1, -1, -1):
-        rows, factors = readers[coordinate], weights[coordinate]
-        if rows and coordinate in seeded:
-            rows, factors = [*rows, coordinate], [*factors, 1.0]
-        if len(rows) == 1:
-            np.multiply(effects[rows[0]], factors[0], out=effects[coordinate])
-        elif rows:
-            effects[coordinate] = affine.product(np.array(factors), effects.take(rows, axis=0))
-
-
-def _noise(effects: Array, placed: Sequence[_Placed]) -> Array:
-    """The effect of each standard normal that some kernel draws."""
-    scalar = [part for part in placed if part.kernel.factor.shape == (1, 1)]
-    scales = [part.kernel.factor.item() for part in scalar]
-    blocks = [effects.take([part.writes.start for part in scalar], axis=0).T * scales]
-    for kernel, _, writes in placed:
-        if kernel.factor.shape != (1, 1):
-            blocks.append(affine.product(effects[writes].T, kernel.factor))
-    return np.concatenate(blocks, axis=1)
+    dims = tuple(inputs.values()), tuple(map(len, ports))
+    return Normal.from_factor(effects[:cut, :count].T, mean[:count], noise[:count], dims, combined)
 
 
 def _inherited(
-    partial: Sequence[tuple[_Placed, Support]], effects: Array, rows: Array, count: int
+    partial: Sequence[_Partial], effects: Array, rows: Array, count: int
 ) -> Support | None:
     """Which outputs rest on which constraints, be it through the test of a later constraint."""
-    affects = np.hstack([(effects[part.writes] != 0).T @ own.affects for part, own in partial])
+    affects = np.hstack([(effects[writes] != 0).T @ own.affects for own, _, writes in partial])
     for j in reversed(range(len(rows))):
         affects[:count] |= affects[:count, j, None] & affects[count + j]
-    causes = tuple(cause for _, own in partial for cause in own.causes)
+    causes = tuple(cause for part in partial for cause in part.support.causes)
     return Support(rows, affects[:count], causes).reduced()

@@ -203,7 +203,8 @@ class Sampler(Backend[Simulation]):
         parts = {node.box: kernel for node, kernel in zip(wiring.nodes, kernels)}
         images = {box: part.wiring for box, part in parts.items() if box not in part.draws}
         draws = {box: draw for part in parts.values() for box, draw in part.draws.items()}
-        return Simulation(replace_boxes(wiring, images) if images else wiring, draws)
+        wiring = replace_boxes(wiring, images) if images else wiring
+        return Simulation(wiring, {node.box: draws[node.box] for node in wiring.nodes})
 
     def __call__(self, diagram: object) -> Simulation:
         """Interpret a diagram. A conditional on its own is drawn with likelihood weights."""
