@@ -208,11 +208,13 @@ def jobs(seed: int) -> Iterator[Job]:
     for name, ours, peer, engines, target in [
         (f"First query, {QUERIES} questions", first_ours, first_peer, ENGINES, 2),
         (f"Same query, 4 × {REPEATS} other values", repeated_ours, repeated_peer, ENGINES, 4),
-        ("query_many, 1,000 rows", many_ours, many_peer, ENGINES, 25),
+        ("query_many, 1,000 rows", many_ours, many_peer, lazy, 25),
         ("All marginals", marginals_ours, marginals_peer, lazy, 2),
     ]:
         for path in NETWORKS:
             peers = {label: on(path, peer, engine) for label, engine in engines.items()}
+            if ours is marginals_ours and path.stem == "link":
+                peers = {}  # pyAgrum runs out of memory with 8 GB
             yield Job(name, path.name.split(".")[0], on(path, ours), peers, all_close, target)
     for path in NETWORKS:
         if path.stem in ("asia", "alarm", "hailfinder", "hepar2"):

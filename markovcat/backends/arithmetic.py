@@ -179,9 +179,9 @@ class Floats(Arithmetic):
                 return result
             if not (support(plan, arrays) & (result < SAFE)).any():
                 return result
-        logarithms = plan.run(map(_logarithms, arrays), _on_logarithms)
-        check_size(logarithms.size, "A table of very small numbers", Rationals.max_cells)
-        return elementwise(_power_of_two, np.minimum(logarithms, 0))
+        logs = plan.run(map(logarithms, arrays), on_logarithms)
+        check_size(logs.size, "A table of very small numbers", Rationals.max_cells)
+        return elementwise(_power_of_two, np.minimum(logs, 0))
 
     def exceeds(self, first: Array, second: Array) -> Array:
         return np.asarray((first - second) * 10**12 > first)
@@ -204,7 +204,8 @@ class Floats(Arithmetic):
         return tight_lower, np.where(closed, tight_lower, tight_upper)
 
 
-def _logarithms(array: Array) -> Array:
+def logarithms(array: Array) -> Array:
+    """Base 2 logarithms of floats, or of fractions of any size."""
     if array.dtype == object:
         logs = elementwise(lambda p: log2(p.numerator) - log2(p.denominator) if p else -inf, array)
         return logs.astype(float)
@@ -218,7 +219,8 @@ def _power_of_two(exponent: float) -> Fraction:
     return Fraction(2 ** (exponent % 1)) * Fraction(2) ** floor(exponent)
 
 
-def _on_logarithms(text: str, terms: int, *arrays: Array) -> Array:
+def on_logarithms(text: str, terms: int, *arrays: Array) -> Array:
+    """A step on logarithms, which cannot underflow."""
     check_size(terms, "An intermediate table")
     reads, result = text.split("->")
     summed = "".join(sorted(set(reads) - {",", *result}))

@@ -183,14 +183,14 @@ class Plan:
         return np.asarray(slots[-1])
 
     def surroundings(
-        self, arrays: Sequence[Array], wanted: Container[int], step: Multiply | None = None
+        self, arrays: Sequence[Array], wanted: Container[int], step: Multiply, one: float = 1.0
     ) -> tuple[Array, dict[int, tuple[str, Array]]]:
         """The total, and for each wanted array the product of the others, summed to its wires.
 
         This is reverse-mode differentiation of a plan that keeps no wire, so all the answers
         together cost about three runs. Each comes with its scope.
         """
-        scopes, step = self.scopes, step or multiply
+        scopes = self.scopes
         held = sum(prod(map(self.sizes.__getitem__, scope)) for scope in scopes[len(arrays) :])
         check_size(held, "The intermediate tables")
         slots = list(arrays)
@@ -199,7 +199,7 @@ class Plan:
             slots.append(step(text, terms, *[slots[slot] for slot in operands]))
             needed.append(any(needed[slot] for slot in operands))
         total = np.asarray(slots[-1])
-        around = {len(slots) - 1: ("", np.ones((), total.dtype))}
+        around = {len(slots) - 1: ("", np.array(one))}
         for made, (operands, _, terms) in reversed(list(enumerate(self.steps, len(arrays)))):
             if not needed[made]:
                 continue

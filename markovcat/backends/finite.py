@@ -14,8 +14,9 @@ from markovcat.backends.arithmetic import Floats, Rationals
 from markovcat.backends.bounds import Bounds
 from markovcat.backends.categorical import decode, draw_many, row_numbers
 from markovcat.backends.entries import plainly_stochastic
+from markovcat.backends.marginals import all_marginals
 from markovcat.backends.protocol import Query
-from markovcat.backends.queries import Posterior, Unsuited, all_marginals
+from markovcat.backends.queries import Posterior, Unsuited
 from markovcat.backends.samples import generator
 from markovcat.backends.spaces import Array
 from markovcat.backends.table import Table
@@ -68,7 +69,7 @@ class Finite(Tabular):
 
     def answer_each(self, query: Query, values: Sequence[Any]) -> list[Table]:
         if not self.exact:
-            # One at a time, each outcome needs its ancestors only, and those may fit in memory.
+            # On its own an outcome needs only its ancestors, and those may well fit in memory.
             with suppress(Unsuited, TooLargeError):
                 return all_marginals(self, query, values)
         return [self.answer(replace(query, outcomes=[name]))(values) for name in query.outcomes]

@@ -11,7 +11,7 @@ Neighbours: TypeAlias = dict[str, set[str]]
 Order: TypeAlias = list[tuple[str, set[str], int]]  # a wire, its neighbours, their joint size
 
 # One attempt at weighted minimum fill takes, for each wire, as long as this many multiplications.
-SEARCH_COST = 100_000
+SEARCH_COST = 60_000
 MAX_ATTEMPTS = 12
 HOPELESS = 1 << 64
 
@@ -24,7 +24,7 @@ def elimination_order(scopes: Iterable[str], keep: Container[str], sizes: Sizes)
     scopes = list(scopes)
     cost, order = _minimum_weight(_neighbours(scopes), keep, sizes)
     for attempt in range(MAX_ATTEMPTS):
-        if cost <= SEARCH_COST * len(order) * (1 + 2 * attempt):
+        if cost <= SEARCH_COST * len(order) * (2 + attempt) // 2:
             break
         found = _minimum_fill(_neighbours(scopes), keep, sizes, attempt, min(cost, 1 << 48))
         cost, order = found or (cost, order)

@@ -29,8 +29,9 @@ Term: TypeAlias = tuple[str, Array]  # a table with its scope
 # Given evidence at least this likely, underflow can lose only what is below 1e-200.
 LIKELY = 1e-100
 FOLDED_TERMS = 1 << 16  # the most work that a step may take to serve every value at once
+FOLDED_CELLS = 1 << 20  # the largest table that a plan holds on to
 BATCH_CELLS = 1 << 19
-_WHOLE_AXIS = slice(None)
+WHOLE_AXIS = slice(None)
 _SCOPE, _TABLE = itemgetter(0), itemgetter(1)
 
 
@@ -81,7 +82,8 @@ class Program:
                 scopes = [ready[slot][0] for slot in operands]
                 waiting = "".join(sorted(fixed.keys() & set("".join(scopes))))
                 work = terms * prod(map(size, waiting))
-                if not waiting or work <= FOLDED_TERMS:
+                kept = prod(map(size, plan.scopes[made]))
+                if work <= FOLDED_TERMS or (not waiting and kept <= FOLDED_CELLS):
                     scope, arrays = waiting + plan.scopes[made], [ready.pop(i)[1] for i in operands]
                     if work <= SMALL or len(arrays) <= 2:
                         ready[made] = scope, multiply(formula(scopes, scope), work, *arrays)
@@ -94,7 +96,7 @@ class Program:
         """The result for each column of `places`, along a last axis."""
         total = places.shape[1]
         if len(self.plan.steps) * FOLDED_TERMS < self.plan.cost or not self.picks:
-            return np.stack([self([*row, _WHOLE_AXIS]) for row in places.T.tolist()], axis=-1)
+            return np.stack([self([*row, WHOLE_AXIS]) for row in places.T.tolist()], axis=-1)
         chunk = max(BATCH_CELLS // max([1, *[step[2] for step in self.plan.steps]]), 1)
         plan, parts = None, []
         for start in range(0, total, chunk):
@@ -173,33 +175,36 @@ class Posterior:
             for name, ((scope, table), *_) in evidence.items()
             if np.count_nonzero(table) < table.size
         ]
-        self.checks: dict[tuple[str, ...], Program] = {}
+        self.doubted: list[str] = []
+        self.check: Program | None = None
 
-    def _check(self, index: Sequence[Any]) -> Program | None:
-        """The probability of the separated evidence that some state of its parents rules out."""
-        doubtful: tuple[str, ...] = ()
+    def _update_check(self, index: Sequence[Any]) -> None:
+        """Make `check` the probability of at least the separated evidence that may be impossible.
+
+        That is the evidence which some state of its parents rules out.
+        """
+        doubtful = []
         for name, table, pick in self.aside:
             likelihood = table[pick(index)]
             if np.count_nonzero(likelihood) < likelihood.size:
-                doubtful += (name,)
-        if doubtful and doubtful not in self.checks:
-            if len(self.checks) >= 16:
-                self.checks.clear()
+                doubtful.append(name)
+        if doubtful:
+            # The second time, take all of it, so that there is no third.
+            names = self.doubted + [name for name, *_ in self.aside] if self.check else doubtful
             network = Network(self.backend, self.query)
             network.sizes.update(zip(network.fixed, [space.size for space in self.settings]))
-            program = network.program(network.above(doubtful))
-            self.checks[doubtful] = program.folded() if self.calls > 1 else program
-        return self.checks.get(doubtful)
+            program = network.program(network.above(dict.fromkeys(names)))
+            self.check, self.doubted = program.folded() if self.calls > 1 else program, names
+            self.aside = [entry for entry in self.aside if entry[0] not in names]
 
     def _count(self, calls: int) -> None:
         """Fold once the query turns out to be asked more than once."""
         if self.calls <= 1 < self.calls + calls:
-            self.program = self.program.folded()
-            self.checks = {key: program.folded() for key, program in self.checks.items()}
+            self.program, self.check = self.program.folded(), self.check and self.check.folded()
         self.calls += calls
 
     def __call__(self, values: Sequence[Any]) -> Table:
-        index: list[Any] = [*map(Space.index, self.settings, values), _WHOLE_AXIS]
+        index: list[Any] = [*map(Space.index, self.settings, values), WHOLE_AXIS]
         if self.calls < 2:
             self._count(1)
         joint, backend = self.program(index), self.backend
@@ -208,8 +213,9 @@ class Posterior:
             least = total.min()
         else:
             least = total = np.add.reduce(joint, None)
-        check = self._check(index) if self.aside else None
-        if least < LIKELY or (check and not check(index) > 0):
+        if self.aside:
+            self._update_check(index)
+        if least < LIKELY or (self.check and not self.check(index) > 0):
             return Tabular.answer(backend, self.query)(values)  # type: ignore[no-any-return]
         kernel = Bounds(joint / total)
         return Table(self.free, self.query.outcomes, self.spaces, kernel, backend.arithmetic)
@@ -220,8 +226,9 @@ class Posterior:
         joint = self.program.batch(places)
         total = joint.reshape(-1, places.shape[1]).sum(axis=0)
         trusted = total >= LIKELY
-        if check := self._check([*places, _WHOLE_AXIS]):
-            trusted &= check.batch(places) > 0
+        self._update_check([*places, WHOLE_AXIS])
+        if self.check:
+            trusted &= self.check.batch(places) > 0
         return np.moveaxis(joint / np.maximum(total, LIKELY), -1, 0), trusted
 
 
@@ -246,28 +253,3 @@ def _join(terms: list[Term], groups: dict[str, list[Term]], fixed: dict[str, int
                 terms += groups.pop(name)
                 pending.append(wires_of[name])
     return terms
-
-
-def all_marginals(backend: Tabular, query: Query, values: Sequence[Any]) -> list[Table]:
-    """The distribution of each outcome, from one pass forwards and one backwards."""
-    network = Network(backend, query)
-    if not set(query.valued).issuperset(query.inputs):
-        raise Unsuited
-    index = [backend.space(name).index(value) for name, value in zip(query.valued, values)]
-    program = network.program(network.above([*query.outcomes, *query.conditions]))
-    plan, arrays = program.plan, program.arrays([*index, _WHOLE_AXIS])
-    own = {scope[-1]: slot for slot, (scope, _) in enumerate(program.terms)}
-    wires = [network.wires[name] for name in query.outcomes]
-    total, around = plan.surroundings(arrays, {own[wire] for wire in wires})
-    if total < LIKELY:
-        raise Unsuited
-    tables = []
-    for name, wire in zip(query.outcomes, wires):
-        slot = own[wire]
-        (outer_scope, outer), scope = around[slot], plan.scopes[slot]
-        text = formula([scope, outer_scope], wire)
-        marginal = multiply(text, 0, arrays[slot], outer) / total
-        tables.append(
-            Table((), [name], [backend.space(name)], Bounds(marginal), backend.arithmetic)
-        )
-    return tables

@@ -2,6 +2,7 @@
 
 import pickle
 import random
+from collections import Counter
 from fractions import Fraction
 
 import numpy as np
@@ -225,6 +226,15 @@ def test_samples_follow_the_table():
         counts = np.zeros(truth.shape)
         np.add.at(counts, tuple(columns), 1)
         assert (abs(counts - n * truth) <= 5 * np.sqrt(n * truth * (1 - truth)) + 1e-6).all()
+
+
+def test_events_rarer_than_one_in_256_are_drawn_at_their_rate():
+    row, n = [0, 1e-4, 0, 0.5 - 1e-4, 0.4995, 5e-4, 0], 2_000_003
+    finite = mc.Finite({"X": list("abcdefg")}, {p: row})
+    counts = Counter(finite.sample(p.wiring, n, [], 0)[0].tolist())
+    assert counts.total() == n
+    for state, probability in zip("abcdefg", row):
+        assert abs(counts[state] - n * probability) <= 4 * np.sqrt(n * probability)
 
 
 def test_samples_of_a_variable_with_many_states():

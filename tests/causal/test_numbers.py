@@ -140,6 +140,37 @@ def test_two_thousand_observed_children():
     np.testing.assert_allclose(rows[:, 1], [81 / 82, 1 / 82], rtol=1e-9)
 
 
+def test_all_marginals_of_a_long_hidden_chain():
+    """Against the forward-backward recursion. The evidence has a probability near 10^-480."""
+    n, rng = 1500, np.random.default_rng(0)
+    move, emit = np.array([[0.9, 0.1], [0.3, 0.7]]), np.array([[0.8, 0.2], [0.25, 0.75]])
+    edges = [(f"h{i}", f"h{i + 1}") for i in range(n - 1)] + [(f"h{i}", f"o{i}") for i in range(n)]
+    tables = {head: move if head[0] == "h" else emit for _, head in edges}
+    model = mc.CausalModel(MixedGraph((), tuple(edges))).with_mechanisms(tables | {"h0": move[0]})
+    seen = rng.integers(2, size=n)
+    forward, backward = [move[0] * emit[:, seen[0]]], [np.ones(2)]
+    for early, late in zip(seen[1:], seen[:0:-1]):
+        forward.append(forward[-1] / forward[-1].sum() @ move * emit[:, early])
+        backward.append(move @ (emit[:, late] * backward[-1]) / backward[-1].sum())
+    truth = np.array(forward) * backward[::-1]
+    found = model.marginals(given={f"o{i}": state for i, state in enumerate(seen)})
+    np.testing.assert_allclose(
+        [table.array for table in found.values()], truth / truth.sum(axis=1, keepdims=True)
+    )
+
+
+def test_marginals_of_a_network_too_wide_to_take_whole():
+    """Each pair of 40 causes has an effect, so that only its ancestors keep each query small."""
+    pairs = [(f"c{i}", f"c{j}") for i in range(40) for j in range(i)]
+    edges = tuple((cause, a + b) for a, b in pairs for cause in (a, b))
+    both = np.array([[[1.0, 0], [1, 0]], [[1, 0], [0, 1]]])
+    tables = {
+        name: both if name.count("c") > 1 else np.array([0.5, 0.5]) for e in edges for name in e
+    }
+    found = mc.CausalModel(MixedGraph((), edges)).with_mechanisms(tables).marginals(given={"c0": 1})
+    assert (found["c1c0"][1], found["c2c1"][1]) == (0.5, 0.25)
+
+
 def test_a_soft_intervention_needs_no_further_table():
     soft = MODEL.soft("X")
     table = soft.query("Y")
