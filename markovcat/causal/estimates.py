@@ -63,16 +63,20 @@ def difference(
     first: Mapping[str, Any],
     second: Mapping[str, Any],
     outcome: str | Mapping[str, Any] | None = None,
+    interval: bool = True,
     **options: Any,
 ) -> Difference:
     """The outcome's mean at `first` less that at `second`, with a seeded bootstrap interval.
 
     `outcome` picks one of several, or as `{outcome: state}` asks for that state's probability.
+    `interval=False` skips the bootstrap.
     """
     settings = Options.read(**options)
     with _opened(estimand, data, settings) as (family, tables):
         ends = family.setting(first), family.setting(second)
-        return difference_of_means(family, tables, *ends, family.target(outcome), settings)
+        return difference_of_means(
+            family, tables, *ends, family.target(outcome), settings, interval
+        )
 
 
 def implication_tests(

@@ -24,6 +24,7 @@ def _notation(point: str, group: str) -> re.Pattern[str]:
 
 
 _NOTATIONS = {".": _notation(".", ","), ",": _notation(",", ".")}
+_EXPONENT = re.compile(r"[eE][-+]")
 _TO_PLAIN = {
     ".": str.maketrans("−", "-", ",' \u00a0\u202f"),
     ",": str.maketrans("−,", "-.", ".' \u00a0\u202f"),
@@ -70,6 +71,8 @@ def _cell(value: Any, mark: str) -> Cell | None:
         return None
     if _NOTATIONS[mark].fullmatch(text):
         plain = text.translate(_TO_PLAIN[mark])
+        if _EXPONENT.search(plain):
+            plain = str(float(plain))
         return Cell(state_key(plain), state_key(plain), float(plain))
     key = state_key(text)
     return Cell(key, text, {"true": 1.0, "false": 0.0}.get(key))

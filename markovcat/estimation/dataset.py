@@ -41,6 +41,8 @@ class Values(NamedTuple):
         return absent[self.codes] if absent.any() else None
 
     def present(self) -> list[Cell]:
+        if len(self.cells) <= 8:  # comparing is quicker than counting
+            return [cell for i, cell in enumerate(self.cells) if cell and (self.codes == i).any()]
         seen = np.bincount(self.codes.astype(np.intp, copy=False), minlength=len(self.cells))
         return [cell for cell, count in zip(self.cells, seen) if cell and count]
 

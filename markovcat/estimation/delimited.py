@@ -96,9 +96,11 @@ def _mend(path: Path, layout: Layout, encoding: str, copy: Path) -> None:
         writer, line = csv.writer(file), layout.line + 1
         try:
             for row in reader:
-                if named <= len(row) and not "".join(row[width:]).strip():
+                if not "".join(row).strip():
+                    pass
+                elif named <= len(row) and not "".join(row[width:]).strip():
                     writer.writerow((row + [""] * width)[:width])
-                elif "".join(row).strip() and not row[0].startswith(("#", "```")):
+                elif not row[0].startswith(("#", "```")):
                     raise FormatError(
                         f"Line {line} of {path} has {len(row)} cell{'s' * (len(row) > 1)}, but the "
                         f"header on line {layout.line} has {named}. Give the row one cell for each "
@@ -116,12 +118,12 @@ def _mend(path: Path, layout: Layout, encoding: str, copy: Path) -> None:
 def _load(connection: Any, path: Path, layout: Layout, places: list[int]) -> None:
     every = [f"c{place}" for place in range(len(layout.header))]
     connection.execute(
-        f"""CREATE TABLE data AS SELECT {", ".join(every[place] for place in places)}
+        f"""CREATE OR REPLACE TABLE data AS SELECT {", ".join(every[place] for place in places)}
         FROM read_csv(
             $path, auto_detect = false, header = false, skip = $skip, delim = $separator,
             quote = '"', escape = '"', strict_mode = true, hive_partitioning = false,
             compression = $compression, columns = {{{", ".join(f"{c}: 'TEXT'" for c in every)}}}
-        ) WHERE CASE WHEN c0 > '!' THEN true ELSE trim(concat({", ".join(every)})) <> '' END""",
+        )""",
         {
             "path": literal(path),
             "skip": layout.line,
@@ -131,14 +133,25 @@ def _load(connection: Any, path: Path, layout: Layout, places: list[int]) -> Non
     ).fetchall()
 
 
+def _loads_as_it_is(connection: Any, path: Path, layout: Layout, places: list[int]) -> bool:
+    """Load a file that needs no mending. Rows of bare separators do: they are no observations."""
+    try:
+        _load(connection, path, layout, places)
+    except duckdb.InvalidInputException:
+        return False
+    blank = " AND ".join(f"coalesce(trim(c{place}), '') = ''" for place in places)
+    suspect = "c0 IS NULL OR c0 < '!'"
+    return not connection.execute(f"FROM data WHERE ({suspect}) AND {blank} LIMIT 1").fetchall()
+
+
 def _drop_repeated_headers(connection: Any, layout: Layout, places: list[int]) -> None:
     """Joined files repeat the header. Such a row is data if its cells could be states."""
     names = [layout.header[place].strip() for place in places]
     if all(len(name) < 2 or name.isdigit() for name in names):
         return
     same = [f"coalesce(trim(c{place}, ' \ufeff'), '') = ?" for place in places]
-    rows = f"FROM data WHERE c{places[-1]} IS NOT NULL AND "
-    if connection.execute(f"SELECT 1 {rows}{same[-1]} LIMIT 1", names[-1:]).fetchall():
+    rows, hint = "FROM data WHERE ", f"contains(c{places[-1]}, ?)"
+    if connection.execute(f"{rows}{hint} LIMIT 1", names[-1:]).fetchall():
         counts = [
             connection.execute(f"SELECT count(*) {rows}({word.join(same)})", names).fetchall()
             for word in (" AND ", " OR ")
@@ -168,12 +181,7 @@ def read_delimited(path: Path, wanted: Collection[str], options: Options) -> Rel
     with ExitStack() as cleanup, reading(str(path)):
         connection, folder = connect(cleanup)
         regular = options.encoding == "utf-8" and layout.separator != " " and layout.line == 1
-        try:
-            if regular:
-                _load(connection, path, layout, places)
-        except duckdb.InvalidInputException:
-            regular = False
-        if not regular:
+        if not (regular and _loads_as_it_is(connection, path, layout, places)):
             _mend(path, layout, options.encoding, folder / "rows.csv")
             _load(connection, folder / "rows.csv", Layout(",", layout.header, 0), places)
         _drop_repeated_headers(connection, layout, places)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from markovcat.errors import PositivityError
+from markovcat.errors import MarkovError, PositivityError
 from markovcat.estimation.bootstrap import percentiles, replicate
 from markovcat.estimation.data import Data
 from markovcat.estimation.diagnostics import Diagnostics, setting_text
@@ -42,7 +42,6 @@ class Difference:
     second: Mapping[str, Any]
     family: str
     bounds: tuple[float, float]
-    interval: tuple[float, float]
     level: float
     diagnostics: Diagnostics
     replicates: Array = field(compare=False)
@@ -63,10 +62,18 @@ class Difference:
         return self.bounds[0]
 
     @property
+    def interval(self) -> tuple[float, float]:
+        """The bootstrap percentile interval."""
+        if not len(self.replicates):
+            raise MarkovError("This difference has no interval. Leave out interval=False.")
+        low, high = percentiles(self.replicates, self.level)
+        return float(low), float(high)
+
+    @property
     def standard_error(self) -> float | None:
         """The standard deviation over the resamples, if each of them has a value."""
         low, high = self.replicates.T
-        return float(np.std(low, ddof=1)) if (low == high).all() else None
+        return float(np.std(low, ddof=1)) if len(low) and (low == high).all() else None
 
     def __float__(self) -> float:
         return self.value
@@ -79,7 +86,7 @@ class Difference:
             "family": self.family,
             "value": self.value if self.determined else None,
             "bounds": list(self.bounds),
-            "interval": finite(self.interval),
+            "interval": finite(self.interval) if len(self.replicates) else None,
             "level": self.level,
             "standard_error": self.standard_error,
             "resamples": len(self.replicates),
@@ -89,10 +96,10 @@ class Difference:
     def _headline(self) -> str:
         low, high = self.bounds
         value = f"{low:.6g}" if self.determined else f"between {low:.6g} and {high:.6g}"
-        return (
-            f"{self.of} at {setting_text(self.first)} less at {setting_text(self.second)}: "
-            f"{value}, {interval_text(finite(self.interval), self.level)}"
-        )
+        if len(self.replicates):
+            value += f", {interval_text(finite(self.interval), self.level)}"
+        first, second = setting_text(self.first), setting_text(self.second)
+        return f"{self.of} at {first} minus {self.of} at {second}: {value}"
 
     def __str__(self) -> str:
         return f"{self._headline()}\n{self.diagnostics}"
@@ -102,12 +109,20 @@ class Difference:
 
 
 def difference_of_means(
-    family: Family, data: Data, first: Setting, second: Setting, target: Target, options: Options
+    family: Family,
+    data: Data,
+    first: Setting,
+    second: Setting,
+    target: Target,
+    options: Options,
+    interval: bool,
 ) -> Difference:
     bounds, diagnostics = family.difference(first, second, target, data)
-    statistic = partial(family.contrast, first, second, target)
-    replicates = replicate(statistic, data, options, options.resamples or family.resamples)
-    low, high = percentiles(replicates, options.level)
+    replicates = np.empty((0, 2))
+    if interval:
+        statistic = partial(family.contrast, first, second, target)
+        replicates = replicate(statistic, data, options, options.resamples or family.resamples)
+        diagnostics = replace(diagnostics, tables=data.diagnostics(resampled=True).tables)
     open_ended = int((replicates[:, 0] != replicates[:, 1]).sum())
     if open_ended and bounds[0] == bounds[1]:
         remark = (
@@ -121,7 +136,6 @@ def difference_of_means(
         family.values(second),
         family.name,
         (float(bounds[0]), float(bounds[1])),
-        (float(low), float(high)),
         options.level,
         diagnostics,
         replicates,

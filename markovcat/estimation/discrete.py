@@ -110,7 +110,7 @@ class Discrete(Family):
         for setting in (first, second):
             entries[tuple(map(int, setting))] = True
         strata = _strata(empty_cells(table.kernel, entries))
-        diagnostics = replace(data.diagnostics(resampled=True), empty_strata=strata)
+        diagnostics = replace(data.diagnostics(), empty_strata=strata)
         return self._gap(table, first, second, target), diagnostics
 
 

@@ -41,6 +41,8 @@ class Columns(Source):
             array = np.asanyarray(cells)
             if array.ndim == 2 and array.shape[1] == 1:
                 array = array[:, 0]
+            if array.ndim == 1 and array.dtype.kind == "U" and not isinstance(cells, np.ndarray):
+                return coded(list(cells))  # NumPy has made text of everything, even of NaN
             if array.ndim == 1:
                 return from_array(array)
         except (TypeError, ValueError):
@@ -73,6 +75,12 @@ def _from_series(series: Any) -> Column:
     return Coded(values, codes.to_numpy())
 
 
+def _categories(kind: Any) -> list[Any] | None:
+    import narwhals as nw
+
+    return list(kind.categories) if kind == nw.Enum else [] if kind == nw.Categorical else None
+
+
 class Frame(Source):
     """A frame in memory: pandas, Polars or Arrow."""
 
@@ -84,15 +92,10 @@ class Frame(Source):
         return self.header[self.place(name)]
 
     def categories(self, name: str) -> list[Any] | None:
-        import narwhals as nw
-
         series = self.frame.get_column(self._key(name))
-        if series.dtype not in (nw.Categorical, nw.Enum):
-            return None
-        # Polars shares one pool of unordered categories among all its columns.
-        if series.dtype == nw.Categorical and not series.implementation.is_pandas_like():
-            return []
-        return list(series.cat.get_categories())
+        if series.implementation.is_pandas_like() and hasattr(series.to_native(), "cat"):
+            return list(series.to_native().cat.categories)
+        return _categories(series.dtype)
 
     def fetch(self, names: Sequence[str], numbers: Sequence[str]) -> dict[str, Column]:
         return {name: _from_series(self.frame.get_column(self._key(name))) for name in names}
@@ -127,10 +130,7 @@ class LazyFrame(Engine):
         }
 
     def categories(self, name: str) -> list[Any] | None:
-        import narwhals as nw
-
-        kind = self._type(name)
-        return list(kind.categories) if kind == nw.Enum else [] if kind == nw.Categorical else None
+        return _categories(self._type(name))
 
     def holds_numbers(self, name: str) -> bool:
         return bool(self._type(name).is_numeric())
@@ -139,9 +139,8 @@ class LazyFrame(Engine):
         return self._columns(self._select(names, {}).collect(), names)
 
     def distinct(self, name: str, gaps: Gaps, limit: int) -> Column:
-        return self._columns(self._select([name], gaps).unique().collect().head(limit), [name])[
-            name
-        ]
+        values = self._select([name], gaps).unique().collect().head(limit)
+        return self._columns(values, [name])[name]
 
     def group(self, names: Sequence[str], gaps: Gaps, weights: str | None) -> Groups:
         import narwhals as nw

@@ -21,7 +21,7 @@ from markovcat.estimation.rows import Rows
 from markovcat.estimation.source import Source
 from markovcat.estimation.variables import NeedsFamily, is_measurement
 from markovcat.graphs.graph import MixedGraph
-from markovcat.graphs.independences import implied_independences
+from markovcat.graphs.selection import independences_in_data
 
 MAX_TESTS = 50_000
 SHOWN = 20
@@ -146,11 +146,15 @@ class _Tester:
         return contingency.p_value(counts, self.rng)
 
     def _on_rows(self, rows: Rows, first: str, second: str, given: Sequence[str]) -> float | None:
-        from markovcat.proofs.sample_test import independence_test
+        from markovcat.proofs.significance import independence_test
 
         columns = (rows if rows.weight is None else rows.cases()).columns
-        sides = [[columns[name] for name in side] for side in ([first], [second], given)]
-        return float(independence_test(*sides, seed=self.seed).p_value)
+        conditions = [columns[name] for name in given]
+        try:
+            result = independence_test([columns[first]], [columns[second]], conditions, self.seed)
+        except MarkovError:  # too few rows share their conditions
+            return None
+        return result.p_value
 
 
 def examine(graph: MixedGraph, data: Any, alpha: float, options: Options) -> Implications:
@@ -158,7 +162,7 @@ def examine(graph: MixedGraph, data: Any, alpha: float, options: Options) -> Imp
     check_fraction("alpha", alpha, 0.05)
     if not options.discrete:
         raise MarkovError("The tests choose their method by the columns. Leave family out.")
-    claims = list(islice(implied_independences(graph), MAX_TESTS + 1))
+    claims = list(islice(independences_in_data(graph), MAX_TESTS + 1))
     if len(claims) > MAX_TESTS:
         raise TooLargeError(
             f"The graph implies more than the limit of {MAX_TESTS:,} independences. Hide the "
@@ -203,6 +207,7 @@ def _corrected(tests: list[Implication], alpha: float, usage: Usage) -> Implicat
         )
     if idle:
         remarks.append(
-            f"{len(idle):,} could not be tested, such as {idle[0]}: in no stratum do both vary."
+            f"{len(idle):,} could not be tested, such as {idle[0]}: too few rows that agree in "
+            f"the conditions differ in both variables."
         )
     return Implications((*made, *idle), alpha, Diagnostics((usage,), remarks=tuple(remarks)))

@@ -27,8 +27,8 @@ from markovcat.names import listing
 from markovcat.wiring.core import Wiring
 
 DRAWS = 20_000  # the fewest behind an estimate
-DRAWS_PER_RESAMPLE = 2_000
-MOST_DRAWS = 400_000
+DRAWS_PER_RESAMPLE = 1_000
+MOST_DRAWS = 200_000
 
 
 class _Chain:

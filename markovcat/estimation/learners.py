@@ -12,6 +12,7 @@ from markovcat.estimation.rows import pick, strata
 from markovcat.estimation.source import Array
 
 try:
+    from scipy.spatial.distance import cdist
     from sklearn.base import clone
     from sklearn.kernel_approximation import Nystroem
     from sklearn.linear_model import LogisticRegression, RidgeCV
@@ -25,6 +26,7 @@ except ImportError as error:
 
 CHUNK = 20_000  # rows whose features are held at once in a prediction
 FOLDS = 3
+MOST_CELLS = 40_000_000  # of the default model's bumps, which are held at once in a fit
 
 
 class _Smooth:
@@ -34,7 +36,7 @@ class _Smooth:
     of a weak treatment towards zero, and the bootstrap cannot see such a bias.
     """
 
-    LINEAR_SCALE = 10.0
+    LINEAR_SCALE, SPLINE_SCALE = 10.0, 0.3
 
     def __init__(self, classify: bool) -> None:
         self.model = (
@@ -49,22 +51,22 @@ class _Smooth:
         self.spread = np.where(spread > 0, spread, 1.0)
         z = (x - self.centre) / self.spread
         self.curved = [j for j in range(width) if len(np.unique(z[:, j])) > 10]
-        if self.curved:
-            knots = np.linspace(0.01, 0.99, round(rows**0.25) + 1)
-            places = np.quantile(z[:, self.curved], knots, axis=0) + 1e-6 * knots[:, None]
-            self.splines = SplineTransformer(knots=places, extrapolation="constant").fit(
-                z[:, self.curved]
-            )
-        bumps = min(rows, 20 * width, round(20 + 2 * rows**0.5), 300)
+        levels = np.linspace(0.01, 0.99, round(rows**0.25) + 1)
+        self.knots = np.quantile(z[:, self.curved], levels, axis=0) + 1e-6 * levels[:, None]
+        splines = SplineTransformer(knots=self.knots)
+        self.splines = splines.fit(z[:, self.curved]).bsplines_ if self.curved else []
+        bumps = min(rows, 20 * width, round(20 + 2 * rows**0.5), 300, 30 + MOST_CELLS // rows)
         self.bumps = Nystroem(gamma=0.5 / width, n_components=bumps, random_state=0).fit(z)
         self.model.fit(self._features(x), y, sample_weight=sample_weight)
         return self
 
     def _features(self, x: Array) -> Array:
-        z = (x - self.centre) / self.spread
-        parts = [self.LINEAR_SCALE * z, self.bumps.transform(z)]
-        if self.curved:
-            parts.append(0.3 * self.splines.transform(z[:, self.curved]))
+        # The transformers' own methods would spend most of a bootstrap checking their input.
+        z, bumps = (x - self.centre) / self.spread, self.bumps
+        nearness = np.exp(-bumps.gamma * cdist(z, bumps.components_, "sqeuclidean"))
+        parts = [self.LINEAR_SCALE * z, nearness @ bumps.normalization_.T]
+        for j, spline, knots in zip(self.curved, self.splines, self.knots.T):
+            parts.append(self.SPLINE_SCALE * spline(z[:, j].clip(knots[0], knots[-1])))
         return np.hstack(parts)
 
     def predict(self, x: Array) -> Any:

@@ -109,7 +109,7 @@ class Linear(Family):
         kernel = self.kernel(data.units)
         value = self.mean(kernel, first, target) - self.mean(kernel, second, target)
         overlap = poor_overlap(self, data, [first, second])
-        return np.full(2, value), replace(data.diagnostics(resampled=True), overlap=overlap)
+        return np.full(2, value), replace(data.diagnostics(), overlap=overlap)
 
     def coefficients(self, sample: Sample) -> Array:
         """The slopes and then the intercept of each output feature. NaN if undetermined."""

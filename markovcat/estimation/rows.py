@@ -94,10 +94,10 @@ def _redraw(rng: np.random.Generator, counts: Array) -> Array:
 
 def strata(rng: np.random.Generator, n: int) -> Array:
     """Uniform numbers in random order, one from each of `n` equal parts of [0, 1)."""
-    return np.asarray(rng.permutation(n) + rng.random()) / n
+    return np.asarray((rng.permutation(n) + rng.random()) / n)
 
 
 def pick(rng: np.random.Generator, n: int, weights: Array) -> Array:
     """`n` row numbers in random order, each as often as its weight says, to within one."""
     edges = np.cumsum(weights)
-    return np.searchsorted(edges[:-1], strata(rng, n) * edges[-1], side="right")
+    return np.asarray(np.searchsorted(edges[:-1], strata(rng, n) * edges[-1], side="right"))

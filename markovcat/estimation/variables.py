@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from markovcat.errors import MarkovError
-from markovcat.estimation.cells import Cell, declared_cell
+from markovcat.estimation.cells import Cell, check_finite, declared_cell
 from markovcat.estimation.options import Options
 from markovcat.estimation.source import Array, coded
 from markovcat.names import listing, unknown
@@ -128,7 +128,13 @@ def _refuse_damaged_numbers(name: str, cells: Sequence[Cell], rows: float, stric
     words = [cell.key for cell in cells if cell.number is None]
     amounts = [word for word in words if _AMOUNT.fullmatch(word)]
     remedy = f"or pass categorical={name!r} if its values are categories."
-    if is_measurement(numbers, rows) or (strict and len(numbers) > len(words)):
+    keys = {cell.key for cell in cells if cell.number is not None}
+    # Levels such as "3+" are usual. "about 1" beside "1" is not, nor is an infinity.
+    stray = any(
+        word.lower().lstrip("+-") in ("inf", "infinity") or keys.intersection(word.split())
+        for word in words
+    )
+    if is_measurement(numbers, rows) or ((strict or stray) and len(numbers) > len(words)):
         raise MarkovError(
             f"The column {name!r} holds numbers, but also {listing(words, 3)}. Correct that, pass "
             f"missing=[{words[0]!r}] if it stands for no value, {remedy}"
@@ -160,6 +166,7 @@ def describe(
         return listed
     numbers = [cell.number for cell in cells if cell.number is not None]
     if order is None and not options.declares(name):
+        check_finite(name, "the data", max(map(abs, numbers), default=0))
         if len(numbers) < len(cells):
             _refuse_damaged_numbers(name, cells, rows, strict=not options.discrete)
         elif not options.discrete:

@@ -1,0 +1,92 @@
+"""Estimates from data, beside pyAgrum's learner and causal inference."""
+
+import atexit
+import shutil
+import tempfile
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import markovcat as mc
+from benchmarks.harness import Job
+from tests.estimation.simulated import BINARY, LINEAR, NONLINEAR
+
+
+def chain(seed, variables, rows):
+    """A front door with a chain of mediators, whose two ends share a hidden cause."""
+    rng = np.random.default_rng(seed)
+    names = ["X", *(f"M{i}" for i in range(variables - 2)), "Y"]
+    hidden = rng.random(rows) < 0.5
+    columns = [hidden ^ (rng.random(rows) < 0.2)]
+    for _ in names[2:]:
+        columns.append(columns[-1] ^ (rng.random(rows) < 1 / variables))
+    columns.append(rng.random(rows) < 0.1 + 0.4 * columns[-1] + 0.4 * hidden)
+    return names, pd.DataFrame(dict(zip(names, columns))).astype("int8")
+
+
+def our_estimate(names, data, confounded=(("X", "Y"),)):
+    model = mc.CausalModel(" -> ".join(names) + "".join(f"; {a} <-> {b}" for a, b in confounded))
+    return model.identify("Y", do="X").estimate(data)[{"X": 1, "Y": 1}]
+
+
+def pyagrum_estimate(names, data):
+    import pyagrum as gum
+
+    network = gum.BayesNet()
+    for name in names:
+        network.add(name, 2)
+    for edge in [*pairwise(names), ("X", "Y")]:
+        network.addArc(*edge)
+    learner = gum.BNLearner(str(data) if isinstance(data, Path) else data, network)
+    # The arc from X to Y carries the confounding. The causal model puts a latent in its place.
+    model = gum.CausalModel(learner.learnParameters(network.dag()), [("U", ["X", "Y"])], False)
+    return gum.CausalImpact(model, on={"Y"}, doing={"X"}).eval()[{"X": 1, "Y": 1}]
+
+
+def near(ours, theirs):
+    """The two tools choose different formulas, which agree on a sample only up to its noise."""
+    return abs(ours - theirs) < 0.01
+
+
+def ready(function, *arguments, **options):
+    return lambda: partial(function, *arguments, **options)
+
+
+def jobs(seed):
+    folder = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, folder)
+    names, frame = chain(seed, 16, 100_000)
+    frame.to_csv(folder / "chain.csv", index=False)
+    for case, data in (("frame", frame), ("CSV", folder / "chain.csv")):
+        peers = {"pyAgrum": ready(pyagrum_estimate, names, data)}
+        case = f"16 variables, 100,000 rows, {case}"
+        yield Job(
+            "estimate, front-door chain",
+            case,
+            ready(our_estimate, names, data),
+            peers,
+            near,
+            target=10,
+        )
+    # One front door after another, so that the formula reads every column.
+    for variables in (10, 100, 1000):
+        names, frame = chain(seed, variables, 100_000)
+        call = ready(our_estimate, names, frame, list(zip(names[::3], names[2::3])))
+        yield Job("estimate, front doors in a row", f"{variables:,} variables, 100,000 rows", call)
+    for family, scenarios, resamples in (
+        ("discrete", BINARY, 1000),
+        ("gaussian", LINEAR, 1000),
+        ("learned", NONLINEAR, 20),
+    ):
+        for rows in (1_000, 10_000):
+            scenario = scenarios["front door"]
+            options = {"family": family, "resamples": resamples, "progress": False}
+            call = ready(scenario.difference, scenario.data(rows, seed), **options)
+            yield Job(f"difference, {family}", f"{rows:,} rows, {resamples:,} resamples", call)
+    for variables in (16, 50):  # ten times the tests
+        names, frame = chain(seed, variables, 10_000)
+        model = mc.CausalModel(" -> ".join(names) + "; X <-> Y")
+        yield Job("test", f"{variables} variables, 10,000 rows", ready(model.test, frame))

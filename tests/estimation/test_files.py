@@ -1,0 +1,215 @@
+"""CSV and Parquet files as people save them."""
+
+import gzip
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import markovcat as mc
+
+EFFECT = mc.CausalModel("size -> drug -> cured; size -> cured").identify("cured", do="drug")
+LINEAR = mc.CausalModel("dose -> gain").identify("gain", do="dose")
+CASES = {
+    "groß,A,1": 3,
+    "groß,A,0": 1,
+    "groß,B,1": 1,
+    "groß,B,0": 1,
+    "klein,A,0": 1,
+    "klein,A,1": 1,
+    "klein,B,0": 2,
+}
+LINES = ["size,drug,cured", *(row for row, count in CASES.items() for _ in range(count))]
+CLEAN = "\n".join(LINES) + "\n"
+RIGHT = 0.6 * 3 / 4 + 0.4 * 1 / 2
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="data.csv"):
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+def cured(data, **options):
+    table = EFFECT.estimate(data, **options)
+    assert table.diagnostics.used == 10
+    return table[{"drug": "A", "cured": 1}]
+
+
+ORDINARY = {
+    "clean": CLEAN,
+    "byte-order mark": "\ufeff" + CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 4),
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "spaces": CLEAN.replace(",", "  "),
+    "space after comma": CLEAN.replace(",", ", "),
+    "quoted": "\n".join(",".join(f'"{c}"' for c in line.split(",")) for line in LINES),
+    "title": "Effect of drug on cured by size\n\n" + CLEAN,
+    "padded title": "Trial 7,,\n,,\n" + CLEAN,
+    "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "empty rows": CLEAN.replace("\n", "\n\n  \n,,\n"),
+    "comment": CLEAN.replace("\nklein", "\n# second site\nklein", 1),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "unnamed index": "\n".join(f"{i or ''},{line}" for i, line in enumerate(LINES)),
+    "joined files": CLEAN.replace("\nklein", "\nsize,drug,cured\nklein", 1),
+    "spaces round a state": CLEAN.replace("groß,A", " groß\u00a0, A ", 1),
+    "accents apart": CLEAN.replace("groß", "ü").replace("ü", "u\u0308", 2),
+    "whole numbers with a point": CLEAN.replace(",1\n", ",1.0\n", 2),
+    "exponents": CLEAN.replace(",1\n", ",1E+00\n"),
+    "line break in a note": CLEAN.replace("\n", ',"a\nb, ""c"""\n').replace(
+        '"a\nb, ""c"""', "x", 1
+    ),
+}
+
+
+@pytest.mark.parametrize("variant", ORDINARY)
+def test_an_ordinary_variant_gives_the_clean_result(saved, variant):
+    path = saved(ORDINARY[variant])
+    assert cured(path) == pytest.approx(RIGHT)
+
+
+AMBIGUOUS = {
+    "'Klein' and 'klein'": CLEAN.replace("klein", "Klein", 1),
+    "'01' and '1'": CLEAN.replace(",1\n", ",01\n", 1),
+    "Line 3 .* has 4 cells": CLEAN.replace("\ngroß,A,1\ngroß", "\ngroß,A,1\nsehr, groß", 1),
+    "Line 12 .* has 2 cells": CLEAN + "klein,A",
+    "starts on line 8 .* malformed": CLEAN.replace("klein", '"klein', 1),
+    "add up the others": CLEAN + "Total,,5\n",
+    "'NA' may be a value": CLEAN.replace("klein", "NA", 1),
+    "'-' may be a value": CLEAN.replace(",0\n", ",-\n", 1),
+    "also 'about 1'": CLEAN.replace(",1\n", ",about 1\n", 1),
+    "2 columns named 'drug'": CLEAN.replace("\n", ",drug\n"),
+    "Unknown column 'size'.*Did you mean 'Size'": CLEAN.replace("size", "Size"),
+    "not UTF-8": CLEAN.encode("cp1252"),
+    "not UTF-8 text": CLEAN.encode("utf-16"),
+    "is empty": "\n\n",
+    "no complete row": LINES[0],
+    "longer than the limit": "x" * 2_000_001,
+}
+
+
+@pytest.mark.parametrize("message", AMBIGUOUS)
+def test_an_ambiguous_variant_names_the_cause(saved, message):
+    with pytest.raises(mc.MarkovError, match=message):
+        EFFECT.estimate(saved(AMBIGUOUS[message]))
+
+
+def test_the_remedies_that_the_messages_name(saved):
+    assert cured(saved(CLEAN.encode("cp1252")), encoding="windows-1252") == pytest.approx(RIGHT)
+    assert cured(saved(CLEAN.encode("utf-16")), encoding="utf-16") == pytest.approx(RIGHT)
+    assert cured(saved(CLEAN + "NA,A,1\n"), missing="NA") == pytest.approx(RIGHT)
+    assert cured(saved(CLEAN.replace("klein", "NA")), missing=[""]) == pytest.approx(RIGHT)
+    genes = saved(CLEAN.replace("klein", "aa").replace("groß", "Aa"))
+    assert cured(genes, states={"size": ["Aa", "aa"]}) == pytest.approx(RIGHT)
+
+
+def test_a_bad_byte_far_down_is_blamed_on_the_encoding(saved):
+    with pytest.raises(mc.FormatError, match="not UTF-8"):
+        EFFECT.estimate(saved(CLEAN.encode() + b"klein,A,1\n" * 5000 + b"gro\xdf,A,1\n"))
+
+
+def test_text_stays_text(saved):
+    text = CLEAN.replace(",1\n", ",yes\n").replace(",0\n", ",no\n").replace("klein", "None")
+    table = EFFECT.estimate(saved(text.replace(",A,", ",007,")))
+    assert table.states == {"drug": ("007", "B"), "cured": ("no", "yes")}
+    assert table[{"drug": "007", "cured": "yes"}] == pytest.approx(RIGHT)
+
+
+def test_rows_that_equal_the_header_are_data_if_they_can_be(saved):
+    effect = mc.CausalModel("0 -> 1").identify("1", do="0")
+    assert effect.estimate(saved("0,1\n0,1\n0,0\n1,1\n"))[{"0": 0, "1": 1}] == 0.5
+
+
+def test_missing_values_count_only_in_columns_that_are_read(saved):
+    rows = "\n".join(line + "," for line in LINES).replace("cured,", "cured,note")
+    diagnostics = EFFECT.estimate(saved(rows + "\n,A,1,x\nmittel,C,NA,x\n")).diagnostics
+    assert (diagnostics.rows, diagnostics.dropped) == (12, 2)
+    assert diagnostics.tables[0].missing == {"size": 1, "cured": 1}
+    assert diagnostics.empty_strata == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("dose,gain\n0,0.5\n1,1500.5\n2,3000.5\n", {}),
+        ("dose;gain\n0;0,5\n1;1500,5\n2;3000,5\n", {}),
+        ("dose;gain\n0;0,5\n1;1.500,5\n2;3\u00a0000,5\n", {}),
+        ('dose,gain\n0,0.5\n1,"1,500.5"\n2,"3,000.5"\n', {}),
+        ("dose,gain\n−1,−1.5e3\n1,1500\n2,3000\n3,n/a\n", {}),
+        ("dose;gain\n1;1.500\n2;3.000\n", {"decimal": ","}),
+        ("dose,gain\n1,1500\n2,3000\n3,-99\n", {"missing": -99}),
+    ],
+)
+def test_numbers_as_people_write_them(saved, text, options):
+    fit = LINEAR.estimate(saved(text), family="gaussian", **options)
+    assert fit.matrix[0, 0] == pytest.approx(1500)
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["1.500", "3.000"], "decimal mark or a thousands mark"),
+        (["1,500", "3,000"], "decimal mark or a thousands mark"),
+        (["1", "2", "3 kg"], "also '3 kg'"),
+        (["1", "2", "1e999"], "infinite"),
+        ([f"${i}" for i in range(30)] * 3, "amounts such as"),
+    ],
+)
+def test_doubtful_numbers_are_refused(saved, cells, message):
+    text = "dose;gain\n" + "".join(f"{i};{cell}\n" for i, cell in enumerate(cells))
+    with pytest.raises(mc.MarkovError, match=message):
+        LINEAR.estimate(saved(text), family="gaussian")
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_paths_and_names_are_never_patterns_or_sql(saved, tmp_path, suffix):
+    names = {"size": 'a"; DROP TABLE data; --', "drug": "t.x", "cured": "T.X"}
+    graph = mc.CausalModel(r'"a\"; DROP TABLE data; --" -> {"t.x" "T.X"}; "t.x" -> "T.X"')
+    frame = pd.read_csv(saved(CLEAN)).rename(columns=names)
+    (folder := tmp_path / "t.x=B").mkdir()
+    for stem, rows in (("it's [1]*", frame), ("it's 1 decoy", frame[:3])):
+        write = rows.to_csv if suffix == ".csv" else rows.to_parquet
+        write(folder / (stem + suffix), index=False)
+    table = graph.identify("T.X", do="t.x").estimate(folder / f"it's [1]*{suffix}")
+    assert table[{"t.x": "A", "T.X": 1}] == pytest.approx(RIGHT)
+    with pytest.raises(mc.MarkovError, match="no such file"):
+        EFFECT.estimate(str(folder / f"*{suffix}"))
+
+
+def test_compressed_and_partitioned_files(saved, tmp_path):
+    assert cured(saved(gzip.compress(CLEAN.encode()), "data.csv.gz")) == pytest.approx(RIGHT)
+    pd.read_csv(saved(CLEAN)).to_parquet(tmp_path / "parts", partition_cols=["drug"])
+    assert cured(tmp_path / "parts") == pytest.approx(RIGHT)
+
+
+@pytest.mark.parametrize("name", ["data.parquet", "data.csv.gz", "data.xlsx"])
+def test_a_file_that_is_not_what_it_says(saved, name):
+    with pytest.raises(mc.FormatError, match=name):
+        EFFECT.estimate(saved(CLEAN, name))
+
+
+def test_a_discrete_estimate_needs_no_data_frame_library(saved):
+    script = f"""
+import sys
+sys.modules.update(dict.fromkeys(["pandas", "pyarrow", "polars", "sklearn", "discopy", "scipy"]))
+import markovcat as mc
+effect = mc.CausalModel("size -> drug -> cured; size -> cured").identify("cured", do="drug")
+print(effect.estimate({str(saved(CLEAN + ",,1"))!r}, interval=True, resamples=20)["A", 1])
+try:
+    effect.estimate({{}}, family="learned")
+except mc.MarkovError as error:
+    print(error)
+"""
+    output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert output.stdout.startswith("0.6"), output.stderr
+    assert "markovcat[learned]" in output.stdout
