@@ -1,5 +1,7 @@
 """Identification, its proofs and its counterexamples."""
 
+from itertools import pairwise
+
 import markovcat as mc
 from benchmarks import causal_peers as peers
 from benchmarks.harness import Job
@@ -29,7 +31,7 @@ def peer(build, answer, graph, *question):
 def bow_chain(size):
     """A hedge with `size` nodes: the treatment's confounder reaches the outcome along a chain."""
     nodes = tuple(f"V{i}" for i in range(size))
-    links = tuple(zip(nodes, nodes[1:]))
+    links = tuple(pairwise(nodes))
     return nodes, links, links
 
 
