@@ -92,10 +92,14 @@ def _almost_surely(rule: str, f: Wiring, g: Wiring, p: Wiring) -> tuple[Wiring, 
     return after(f, p), after(g, p)
 
 
+def _names(f: Wiring) -> list[Box]:
+    """The occurrences that only name a diagram, and so equal it by SPLIT."""
+    return [box for box, _, _ in f.nodes if box.kind == "conditional" and not box.given]
+
+
 def _unnamed(f: Wiring) -> Wiring:
-    """`f` with each box that only names a diagram replaced by it, which SPLIT shows to be equal."""
-    names = [box for box, _, _ in f.nodes if box.kind == "conditional" and not box.given]
-    return replace_boxes(f, {box: box.source for box in names if box.source}) if names else f
+    sources = {box: box.source for box in _names(f) if box.source}
+    return replace_boxes(f, sources) if sources else f
 
 
 def _copy_law(f: Wiring) -> tuple[Wiring, Wiring]:
@@ -246,25 +250,28 @@ _RULES: dict[str, tuple[Callable[..., Theorem], int, tuple[str, ...]]] = {
 
 
 def _apply(step: dict[str, Any], done: list[Theorem], table: Decoder, budget: Budget) -> Theorem:
+    def diagram(position: object) -> Wiring:
+        wiring = table.wiring(position)
+        budget.charge(wiring, *(box.source for box in _names(wiring) if box.source))
+        return wiring
+
     name = expect(step["rule"], str, "A rule")
     premises = [earlier(done, i, Theorem) for i in expect(step["premises"], list, "The premises")]
+    # All work is paid for before it is done, so a small file cannot keep the checker busy.
     budget.earn(1 + len(premises))
-    budget.spend(0, sum(len(premise.assumptions) for premise in premises))
+    for premise in premises:
+        budget.charge(premise.lhs, premise.rhs)
+        budget.spend(0, len(premise.assumptions))
     if name == "SPLIT" and not premises:
-        theorem = split(table.wiring(step["f"]), expect(step["given"], int, "A count"))
-    elif name == "INSTANTIATE" and premises:
-        pairs = expect(step["boxes"], list, "The boxes")
-        boxes = {table.box(box): table.wiring(image) for box, image in pairs}
+        return split(diagram(step["f"]), expect(step["given"], int, "A count"))
+    if name == "INSTANTIATE" and premises:
+        boxes = {table.box(box): diagram(image) for box, image in step["boxes"]}
         types = {old: table.names(new) for old, new in expect(step["types"], dict, "Types").items()}
-        theorem = instantiate(*premises, boxes=boxes, types=types, budget=budget)
-    elif name in _RULES and len(premises) == _RULES[name][1]:
-        rule, _, diagrams = _RULES[name]
-        theorem = rule(*premises, *(table.wiring(step[key]) for key in diagrams))
-    else:
+        return instantiate(*premises, boxes=boxes, types=types, budget=budget)
+    if name not in _RULES or len(premises) != _RULES[name][1]:
         raise ProofError(f"There is no rule {name[:40]!r} with {len(premises)} premises.")
-    for side in (theorem.lhs, theorem.rhs):
-        budget.spend(len(side.nodes), len(side.types) + len(side.cod))
-    return theorem
+    rule, _, keys = _RULES[name]
+    return rule(*premises, *(diagram(step[key]) for key in keys))
 
 
 def replay(certificate: object) -> list[Theorem]:

@@ -71,7 +71,7 @@ class _Construction:
         return self.model.add(self.latent[frozenset((first, second))], role)
 
     def _hedges(self) -> Iterator[set[str]]:
-        """For each law that leaves the district alone, a hedge from which no node can be dropped."""
+        """For each law that leaves D alone, a hedge from which no node can be dropped."""
         planner, district, found = self.planner, self.planner.failing, list[int]()
         for law in planner.laws:
             if district & law.inputs or any(not hedge & law.inputs for hedge in found):
@@ -116,7 +116,7 @@ class _Construction:
             self.model.add(node, "parity", terms)
 
     def _mask(self) -> dict[str, list[Bit]]:
-        """A fair bit for each step of a shortest way, through near mechanisms, from D to an outcome."""
+        """A fair bit for each step of a shortest way by near mechanisms from D to an outcome."""
         graph, opened = self.graph, set(self.names(self.planner.near.opened))
 
         def wires(node: str) -> list[str]:

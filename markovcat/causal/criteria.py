@@ -13,7 +13,6 @@ from markovcat.causal.question import NameTuple, Question, disjoint
 from markovcat.errors import MarkovError, ProofError
 from markovcat.graphs import fixing
 from markovcat.graphs.graph import MixedGraph
-from markovcat.graphs.masks import Regime
 from markovcat.names import Names, listing
 
 if TYPE_CHECKING:
@@ -34,18 +33,12 @@ def _require_back_door(
     require_separated(what, graph, outcome, do, do + covariates, act=True)
 
 
-def _adjusted(planner: Planner, regime: Regime, outcome: int, do: int, covariates: int) -> Product:
-    factors = [planner.factor(regime, outcome, covariates, do | covariates)]
-    factors += [planner.factor(regime, covariates, 0)] if covariates else []
-    return Product(regime, outcome, tuple(factors))
-
-
 def back_door(model: CausalModel, outcome: Names, do: Names, covariates: Names) -> Effect:
     question = _through(model, outcome, do, covariates, "covariate")
     sets = question.outcome, question.do, question.via
     _require_back_door("The back-door formula", model.graph, *sets)
     planner = Planner(question)
-    return Effect(question, _adjusted(planner, planner.regime, *map(question.masks.mask, sets)))
+    return Effect(question, planner.back_door(planner.regime, *map(question.masks.mask, sets)))
 
 
 def front_door(model: CausalModel, outcome: Names, do: Names, mediators: Names) -> Effect:
@@ -54,12 +47,7 @@ def front_door(model: CausalModel, outcome: Names, do: Names, mediators: Names) 
     require_separated(what, graph.do(question.via), question.outcome, question.do, (), act=True)
     _require_back_door(what, graph, question.via, question.do, ())
     _require_back_door(what, graph, question.outcome, question.via, question.do)
-    planner = Planner(question)
-    y, x, m = map(question.masks.mask, (question.outcome, question.do, question.via))
-    inner = _adjusted(planner, question.regime(m), y, m, x)
-    last = Factor(y, m, m, inner.regime.ancestors(y), inner)
-    first = [planner.factor(planner.regime, m, 0, x)] if m else []
-    return Effect(question, Product(planner.regime, y, (last, *first)))
+    return Effect(question, Planner(question).front_door(question.masks.mask(question.via)))
 
 
 def fixed(model: CausalModel, names: Names) -> Effect:

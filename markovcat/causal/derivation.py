@@ -27,7 +27,7 @@ FEW_BOXES = 4  # an estimand this small is derived through the interventional ke
 
 
 def _unconditional(factor: Factor, product: Product) -> bool:
-    """Whether no intervention changes what the factor conditions on, so that it needs no positivity."""
+    """Whether no intervention changes what the factor is given, so that it needs no positivity."""
     law, regime = factor.source, product.regime
     if not isinstance(law, Law) or law.inputs & regime.live:
         return False
@@ -175,7 +175,7 @@ class Deriver:
         return self._agreements[factor]
 
     def _route(self, factor: Factor, detail: bool) -> list[tuple[Agreement, str]]:
-        """The exchange of a factor's witness, if `detail` by way of the source's own conditional."""
+        """The exchange of a factor's witness, if `detail` by way of the source's conditional."""
         agreement, names = self._agreed(factor), _few(self.names(factor.targets))
         by_rule = f"rule 2 for the kernel of {names}"
         if not isinstance(factor.source, Product):
@@ -226,9 +226,10 @@ class Deriver:
         """The theorem that a source's mechanisms equal its observed form."""
         inputs = self.estimands.inputs(source)
         if isinstance(source, Law):
-            places = self.estimands.places[source.number]
             hypothesis = self._hypotheses[source.number]
-            return Setting.of(inputs), rules.keep(hypothesis, [places[name] for name in outputs])
+            return Setting.of(inputs), rules.keep(
+                hypothesis, map(hypothesis.lhs.cod.index, outputs)
+            )
         drawn = [name for name in inputs if name not in self.question.model.inputs]
         setting = Setting.of(inputs, drawn if self.almost_surely else ())
         if (source, outputs) not in self._sources:
@@ -238,11 +239,12 @@ class Deriver:
 
     @cached_property
     def _hypotheses(self) -> list[Theorem]:
-        """For each law: the model, under that experiment, gives it."""
-        kernel = self.question.model.kernel
-        return [
-            checker.hypothesis(kernel(law.cod, law.dom), law.wiring) for law in self.question.laws
-        ]
+        """For each law: the model gives it, and so its marginal on the variables that matter."""
+        kernel, relevant, theorems = self.question.model.kernel, self.question.masks.bit, []
+        for law in self.question.laws:
+            whole = checker.hypothesis(kernel(law.cod, law.dom), law.wiring)
+            theorems.append(rules.keep(whole, [i for i, v in enumerate(law.cod) if v in relevant]))
+        return theorems
 
 
 def _few(names: Sequence[str]) -> str:

@@ -12,7 +12,7 @@ from markovcat.causal.estimand import Estimands
 from markovcat.causal.plan import Product
 from markovcat.causal.planner import Planner
 from markovcat.causal.question import Question
-from markovcat.errors import MarkovError
+from markovcat.errors import MarkovError, TooLargeError
 from markovcat.files import PathLike
 from markovcat.syntax import to_diagram
 from markovcat.wiring import printing
@@ -57,7 +57,7 @@ class Equality(Assumption):
 
 
 class Effect:
-    """Truthy if the effect is identifiable. Everything beyond that verdict is built on first use."""
+    """Truthy if the effect is identifiable. All but that verdict is built on first use."""
 
     def __init__(
         self, question: Question, plan: Product | None = None, sense: Sense = "pointwise"
@@ -154,11 +154,11 @@ class Effect:
 
     def almost_surely(self) -> Effect:
         """The same effect, proved for almost every treatment: right for continuous variables."""
-        return Effect(self.question, self.plan, "almost sure")
+        return Effect(self.question, self._chosen, "almost sure")
 
     def positive_and_continuous(self) -> Effect:
-        """The same effect, proved pointwise for a model that is declared positive and continuous."""
-        return Effect(self.question, self.plan, "continuous")
+        """The same effect, proved pointwise for a model declared positive and continuous."""
+        return Effect(self.question, self._chosen, "continuous")
 
     @property
     def assumptions(self) -> tuple[Assumption, ...]:
@@ -201,10 +201,18 @@ class Effect:
         """The value from a model's observed laws alone. `kernels` gives those of the policies."""
         from markovcat.causal.observation import evaluate
 
-        return evaluate(model, self.estimand, kernels)
+        value = evaluate(model, self.estimand, kernels)
+        if getattr(value, "determined", True) or not hasattr(value, "intersect") or self._chosen:
+            return value
+        # A short formula may condition on an empty cell that the plain one never reads.
+        plain = Effect(self.question, Planner(self.question, short=False).plan())
+        try:
+            return value.intersect(evaluate(model, plain.estimand, kernels))
+        except TooLargeError:
+            return value
 
     def estimate(self, data: Any, weights: str | None = None, **options: Any) -> Any:
-        """The value with the observed boxes filled from data: a path, a frame, or one for each law."""
+        """The value with observed boxes filled from data: a path, a frame, or one for each law."""
         from markovcat.causal.estimates import estimate
 
         return estimate(self.estimand, data, weights, **options)

@@ -90,7 +90,7 @@ class Estimands:
         return self._parts[factor]
 
     def closers(self, leaf: Leaf) -> list[Part]:
-        """A state for each input that the true kernel ignores: its observed law, if there is one."""
+        """A state for each input that the true kernel ignores: its observed law, if at hand."""
         parts = []
         for name in self.names(leaf.factor.closed):
             box = any_state(name)
@@ -104,7 +104,9 @@ class Estimands:
         inner = inlined(factor)
         if inner is None:
             names = self.names(factor.targets | factor.reads | factor.inputs)
-            closed = {name: (name, "closed", place) for name in self.names(factor.closed)}
+            closed: dict[Key, Key] = {
+                name: (name, "closed", place) for name in self.names(factor.closed)
+            }
             return [Leaf(factor, {**typed(names), **closed})]
         shared = set(self.names(factor.targets | inner.inputs))
         return [

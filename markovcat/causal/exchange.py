@@ -1,4 +1,4 @@
-"""The one step at which positivity enters: a kernel is exchanged for one that equals it almost surely."""
+"""Where positivity enters: a kernel is exchanged for one that equals it almost surely."""
 
 from __future__ import annotations
 
@@ -113,7 +113,7 @@ def queried(
     given: tuple[str, ...],
     inputs: tuple[str, ...],
 ) -> Wiring:
-    """`P(targets | given ‖ do(the other inputs))` from the mechanisms, reading `inputs` in order."""
+    """`P(targets | given ‖ do(the other inputs))` in mechanisms, reading `inputs` in order."""
     acts = tuple(name for name in inputs if name not in given)
     joint = assemble(typed(acts), writers, targets + given)
     kernel = Box.defined(joint, len(given)) if given else joint

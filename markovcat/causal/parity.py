@@ -51,7 +51,7 @@ class ParityModel:
         if prod(shape) > MAX_CELLS:
             raise TooLargeError(
                 f"The counterexample needs a table of {prod(shape):,} cells for {variable!r}, past "
-                f"the limit of {MAX_CELLS:,}. The hedge itself shows that the effect is not identified."
+                f"the limit of {MAX_CELLS:,}. See .hedge for why the effect is not identified."
             )
 
         def sign(bits: Iterable[Bit]) -> Any:

@@ -1,8 +1,8 @@
 """Plans of identification, which both the estimand and its proof are read from.
 
 A plan peels variables off an interventional kernel. Each `Factor` is a conditional of the kernel
-that is made of the same mechanisms in some `source` that is already known, and so can be read there.
-Sets of variables are masks of `graphs.masks.MaskedGraph`.
+that is made of the same mechanisms in some `source` that is already known, and so can be read
+there. Sets of variables are masks of `graphs.masks.MaskedGraph`.
 """
 
 from __future__ import annotations
@@ -54,7 +54,7 @@ class Factor:
 
     @property
     def quotient(self) -> Product | None:
-        """What is left of the source when its law of the conditions cancels, if that can be done."""
+        """What is left of the source if its law of the conditions cancels."""
         source = self.source
         if not isinstance(source, Product) or not source.leading or self.closed:
             return None

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from markovcat.causal.plan import Factor, Law, Product
 from markovcat.causal.question import Question
+from markovcat.graphs.frontdoor import frontdoor_sets
 from markovcat.graphs.masks import Near, Regime, bits, union
 
 # A term may have this many variables even if the plain plan needs none so wide.
@@ -54,7 +55,7 @@ class Planner:
 
     def __init__(self, question: Question, short: bool = True) -> None:
         self.masks = masks = question.masks
-        self.short = short
+        self.question, self.short = question, short
         self.laws = [
             Law(number, masks.regime(masks.variables & ~set_), set_ | masks.inputs)
             for number, set_ in enumerate(map(masks.mask, question.experiments))
@@ -98,7 +99,8 @@ class Planner:
     def plan(self) -> Product:
         """The plan of an identifiable question. It is a single factor if it conditions."""
         if not self.conditions:
-            return self._product(Goal(self.reduced), self.outcome)
+            found = self._product(Goal(self.reduced), self.outcome)
+            return (self.short and found.terms > 3 and self._by_front_door()) or found
         direct = self._factor(Goal(self.all_set), self.outcome, 0, self.near, deep=False)
         if direct is None or not self.short or direct.closed:
             source = self._conditional(Goal(self.reduced), self.outcome, self.conditions)
@@ -110,6 +112,34 @@ class Planner:
         near = regime.near(targets, given, regime.ancestors(targets | given))
         return _found(
             self._factor(Goal(regime), targets, given, near._replace(reads=near.reads | reads))
+        )
+
+    def back_door(self, regime: Regime, outcome: int, do: int, covariates: int) -> Product:
+        """The adjustment formula for covariates that are known to serve."""
+        factors = [self.factor(regime, outcome, covariates, do | covariates)]
+        factors += [self.factor(regime, covariates, 0)] if covariates else []
+        return Product(regime, outcome, tuple(factors))
+
+    def front_door(self, mediators: int) -> Product:
+        """The front-door formula for mediators that are known to serve."""
+        y, x = self.outcome, self.masks.variables & ~self.regime.live
+        inner = self.back_door(self.question.regime(mediators), y, mediators, x)
+        factors = [Factor(y, mediators, mediators, inner.regime.ancestors(y), inner)]
+        factors += [self.factor(self.regime, mediators, 0, x)] if mediators else []
+        return Product(self.regime, y, tuple(factors))
+
+    def _by_front_door(self) -> Product | None:
+        question, masks = self.question, self.masks
+        plain = not (question.conditions or question.policy or question.experiments[0])
+        if not plain or not question.do or masks.mask(question.do) & masks.inputs:
+            return None
+        mediators = next(frontdoor_sets(question.model.graph, question.do, question.outcome), None)
+        mask = masks.mask(mediators or ())
+        width = (mask | self.outcome).bit_count() + len(question.do)
+        return (
+            self.front_door(mask)
+            if mask and width <= max(self._widest, WIDEST_ADJUSTMENT)
+            else None
         )
 
     def whole(self, district: int, outputs: int) -> Product:

@@ -14,7 +14,7 @@ from markovcat.graphs.masks import MaskedGraph, Regime
 from markovcat.names import Names, as_names, listing
 from markovcat.syntax import to_wiring
 from markovcat.wiring.core import Box, Wiring, type_text
-from markovcat.wiring.netlist import Key, Part
+from markovcat.wiring.netlist import Key, Part, writers_of
 from markovcat.wiring.printing import Notation
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def disjoint(**roles: Iterable[str]) -> None:
     for (first, these), (second, those) in combinations(roles.items(), 2):
         if shared := sorted(set(these) & set(those)):
             raise MarkovError(
-                f"{listing(shared)} cannot be both {first} and {second}. Give each variable one role."
+                f"{listing(shared)} cannot be both {first} and {second}. Give each one role."
             )
 
 
@@ -121,8 +121,8 @@ class Question:
     @cached_property
     def writers(self) -> Mapping[Key, Part]:
         """The mechanisms, with the policies in their places."""
-        policies = {name: Part(kernel, kernel.dom, (name,)) for name, kernel in self.policy.items()}
-        return {**self.model.mechanisms, **policies}
+        policies = (Part(kernel, kernel.dom, (name,)) for name, kernel in self.policy.items())
+        return {**self.model.mechanisms, **writers_of(policies)}
 
     @cached_property
     def _graph(self) -> MixedGraph:

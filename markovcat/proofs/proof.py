@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import reduce
@@ -19,6 +20,7 @@ from markovcat.proofs.equation import Equation
 from markovcat.syntax import to_diagram
 from markovcat.wiring import printing
 from markovcat.wiring.assumptions import Assumption, Conditionals, Hypothesis
+from markovcat.wiring.core import Wiring, definitions
 from markovcat.wiring.derivation import Derivation, Link
 from markovcat.wiring.plain_data import earlier, expect
 
@@ -144,13 +146,8 @@ class Proof:
         return from_certificate, (self.certificate(),)
 
     def __str__(self) -> str:
-        lines = [f"Statement: {self.statement}"]
-        # The checker ignores labels, so say which type each stands for.
-        wirings = (self.theorem.lhs, self.theorem.rhs)
-        ports = (zip(w.labels + w.output_labels, w.types + w.cod) for w in wirings)
-        renamed = sorted({pair for pairs in ports for pair in pairs if pair[0] != pair[1]})
-        if renamed:
-            lines.append("Types: " + ", ".join(f"{label}: {space}" for label, space in renamed))
+        assumed = (wiring for item in self.assumptions for wiring in item.wirings)
+        lines = [f"Statement: {self.statement}", *_legend(*self.statement.wirings, *assumed)]
         lines.append("Assuming:" if self.assumptions else "Assuming nothing.")
         return "\n".join(lines + [f"  {item}" for item in self.assumptions])
 
@@ -158,12 +155,30 @@ class Proof:
         return f"<Proof in {len(self.steps)} steps of {self.statement}>"
 
 
+def _legend(*wirings: Wiring) -> list[str]:
+    """What the formulas hide: types behind labels, determinism, and boxes that share a name."""
+    ports = (zip(w.labels + w.output_labels, w.types + w.cod) for w in wirings[:2])
+    renamed = sorted({pair for pairs in ports for pair in pairs if pair[0] != pair[1]})
+    boxes = [box for box in definitions(*wirings) if box.source is None and box.kind != "closing"]
+    names = [printing.box_name(box) for box in boxes]
+    shared = Counter(name for name, box in zip(names, boxes) if not box.given)
+    legend = {
+        "Types": [f"{label}: {space}" for label, space in renamed],
+        "Deterministic": [name for name, box in zip(names, boxes) if box.deterministic],
+        "Names of more than one box": [name for name, count in shared.items() if count > 1],
+    }
+    return [f"{title}: {', '.join(items)}" for title, items in legend.items() if items]
+
+
 def from_certificate(data: Any) -> Proof:
     """The proof that a certificate holds, once the checker has replayed it."""
     theorems = checker.replay(data)
-    links = []
+    links, used = [], set[Theorem]()
     for link in expect(data.get("derivation"), list, "The derivation"):
         theorem = earlier(theorems, expect(link, dict, "A link").get("step"), Theorem)
+        if theorem in used:
+            raise ProofError("The derivation goes round in a circle: it has one step twice.")
+        used.add(theorem)
         if not theorem.assumptions.keys() <= theorems[-1].assumptions.keys():
             raise ProofError("A step of the derivation rests on an assumption that is not listed.")
         links.append((theorem, expect(link.get("reason"), str, "A reason")))

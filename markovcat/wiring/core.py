@@ -148,6 +148,11 @@ class Wiring:
         return _digest(self.dom, nodes, self.outputs)
 
     @cached_property
+    def ports(self) -> int:
+        """How many wires and readers of wires there are: with `nodes`, what a rewrite costs."""
+        return len(self.types) + len(self.outputs) + sum([len(node.inputs) for node in self.nodes])
+
+    @cached_property
     def observed(self) -> bool:
         """Whether the observed laws alone determine every box."""
         return all(node.box.observed for node in self.nodes)

@@ -190,12 +190,12 @@ class _Factor(NamedTuple):
 
 
 class _Printer:
-    """Prints one wiring. A definition that is shared or nested gets a name and a clause."""
+    """Prints wirings. A definition that is shared or nested gets a name and a clause."""
 
-    def __init__(self, wiring: Wiring, notation: Notation, times: str) -> None:
+    def __init__(self, wirings: Sequence[Wiring], notation: Notation, times: str) -> None:
         self.notation, self.times = notation, times
         self.heads: dict[Box, str] = {}
-        uses = Counter(node.box for node in wiring.nodes if not _simple(node.box))
+        uses = Counter(n.box for wiring in wirings for n in wiring.nodes if not _simple(n.box))
         nested = [box for box in definitions(*(box.wiring for box in uses)) if not _simple(box)]
         inner = {node.box for box in nested if box.source for node in box.source.nodes}
         self.named = [box for box in nested if box in inner or uses[box] > 1]
@@ -313,27 +313,28 @@ def port_names(*wirings: Wiring) -> tuple[list[str], list[str]]:
     return inputs, outputs
 
 
-def formula(
-    wiring: Wiring,
-    notation: Notation = TEXT,
-    ports: tuple[list[str], list[str]] | None = None,
-    tensor: bool = False,
+def _formulas(
+    wirings: Sequence[Wiring], notation: Notation, ports: tuple[list[str], list[str]], tensor: bool
 ) -> str:
-    """The wiring as a sum of products. Bound variables are primed where their names are in use.
-
-    `ports` names the inputs and outputs, and `tensor` writes products with the paper's ⊗.
-    """
-    inputs, outputs = ports or port_names(wiring)
-    printer = _Printer(wiring, notation, notation.tensor if tensor else notation.times)
-    taken = {*outputs, *(name for wire, name in enumerate(inputs) if wire in wiring.read)}
-    body = printer.body(wiring, inputs, outputs, taken if tensor else taken | set(inputs))
+    inputs, outputs = ports
+    printer = _Printer(wirings, notation, notation.tensor if tensor else notation.times)
+    # A measure is read by itself, so an input that it ignores does not reserve its name.
+    used = (name for wire, name in enumerate(inputs) if not tensor or wire in wirings[0].read)
+    taken = {*outputs, *used}
+    body = " = ".join(printer.body(wiring, inputs, outputs, set(taken)) for wiring in wirings)
     return notation.where(body, printer.clauses()) if printer.named else body
 
 
+def formula(
+    wiring: Wiring, notation: Notation = TEXT, ports: tuple[list[str], list[str]] | None = None
+) -> str:
+    """The wiring as a sum of products. Bound variables are primed where their names are in use."""
+    return _formulas([wiring], notation, ports or port_names(wiring), tensor=False)
+
+
 def equation(lhs: Wiring, rhs: Wiring, notation: Notation = TEXT) -> str:
-    """`lhs = rhs`, with the same names for the ports on both sides."""
-    ports = port_names(lhs, rhs)
-    return f"{formula(lhs, notation, ports)} = {formula(rhs, notation, ports)}"
+    """`lhs = rhs`, with the same names for the ports and definitions on both sides."""
+    return _formulas([lhs, rhs], notation, port_names(lhs, rhs), tensor=False)
 
 
 def domination(q: Wiring, p: Wiring, notation: Notation = TEXT) -> str:
@@ -347,6 +348,6 @@ def domination(q: Wiring, p: Wiring, notation: Notation = TEXT) -> str:
 def _measure(wiring: Wiring, notation: Notation, ports: tuple[list[str], list[str]]) -> str:
     """A marginal of a causal model is written as such, and anything else in full."""
     if not _sub_model(wiring):
-        return formula(wiring, notation, ports, tensor=True)
+        return _formulas([wiring], notation, ports, tensor=True)
     inputs, outputs = ([notation.name(name) for name in names] for names in ports)
     return _model_term(wiring, outputs, (), inputs, notation)

@@ -19,6 +19,10 @@ class Budget:
         """Allow for what an input of `written` items may reasonably need."""
         self.left += 100 * written
 
+    def charge(self, *wirings: Wiring) -> None:
+        """Pay for one pass over each wiring."""
+        self.spend(sum([len(w.nodes) for w in wirings]), sum([w.ports for w in wirings]))
+
     def spend(self, boxes: int, wires: int) -> None:
         self.left -= boxes + wires // 8
         if self.left < 0:
@@ -31,7 +35,7 @@ def replace_boxes(
     """Put a diagram in place of each occurrence of some boxes, leaving definitions as they are."""
     chosen = [images.get(node.box) for node in wiring.nodes]
     if budget:
-        _charge(budget, [wiring, *filter(None, chosen)])
+        budget.charge(wiring, *filter(None, chosen))
     builder = Builder(wiring.dom, wiring.input_labels)
     wires = list(builder.inputs)
     here, labels = wires.__getitem__, wiring.labels
@@ -49,10 +53,6 @@ def _relabel(builder: Builder, wires: Iterable[int], host: Wiring, start: int) -
     for old, wire in enumerate(wires, start):
         if host.labels[old] != host.types[old] and wire >= len(builder.dom):
             builder.labels[wire] = host.labels[old]
-
-
-def _charge(budget: Budget, wirings: list[Wiring]) -> None:
-    budget.spend(sum([len(w.nodes) for w in wirings]), sum([len(w.types) for w in wirings]))
 
 
 class Substitution:
@@ -105,7 +105,7 @@ class Substitution:
         if not self._types:
             return replace_boxes(wiring, self._images, self._budget)
         images = [self._images[node.box] for node in wiring.nodes]
-        _charge(self._budget, [wiring, *images])
+        self._budget.charge(wiring, *images)
         builder = Builder(self.types(wiring.dom), self._labels(wiring.dom, wiring.input_labels))
         bundles: list[list[int]] = []
 

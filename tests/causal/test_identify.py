@@ -171,6 +171,26 @@ def test_nested_napkins_print_in_polynomial_size():
     assert len(deep) < 2**4 * len(shallow)
 
 
+def test_an_adjustment_or_front_door_formula_is_found_where_one_exists():
+    rng, found = random.Random(4), [0, 0]
+    for _ in range(1500):
+        model = random_graph(rng, rng.randint(5, 9), 0.35, 0.15)
+        outcome, do, _ = random_question(rng, model)
+        sets = model.adjustment_sets(outcome, do[0]), model.frontdoor_sets(outcome, do[0])
+        for extra, candidates in enumerate(sets):
+            if next(candidates, None) is not None:
+                found[extra] += 1
+                assert model.identify(outcome, do[0]).formula.count("P(") <= 2 + extra
+    assert min(found) > 100
+
+
+def test_a_chain_of_front_doors_needs_only_the_first():
+    doors = (f"X{i} -> M{i} -> X{i + 1}; X{i} <-> X{i + 1}" for i in range(12))
+    effect = mc.CausalModel("; ".join(doors)).identify("X12", do="X0")
+    assert effect.formula == "Σ_{M0} P(M0 | X0) Σ_{X0′} P(X12 | M0, X0′) P(X0′)"
+    assert effect.proof.check()
+
+
 def test_a_long_front_door_chain_has_three_terms():
     chain = " -> ".join(["X", *(f"M{i}" for i in range(1000)), "Y"])
     effect = mc.CausalModel(f"{chain}; X <-> Y").identify("Y", do="X")
