@@ -51,16 +51,21 @@ def draw_many(matrix: Array, rows: Array, n: int, random: np.random.Generator) -
     if width > 32 or height * 32 + 2000 > n:
         return draw(matrix, rows, random.random(n))
     edges = (_cumulative(matrix) * 256).astype(np.intp)
-    counts = np.diff(edges, axis=1, prepend=0)
-    guide = np.tile(np.arange(width, dtype=np.uint8), height).repeat(counts.ravel())
+    counts = edges.copy()
+    counts[:, 1:] -= edges[:, :-1]
+    guide = (np.arange(edges.size) % width).astype(np.uint8).repeat(counts.ravel())
     guide[(edges + np.arange(0, height * 256, 256)[:, None])[edges < 256]] = UNDECIDED
-    first = random.integers(0, 2**64, n // 8 + 1, np.uint64).astype("<u8").view(np.uint8)[:n]
-    cells = (rows.astype(np.min_scalar_type(height * 256)) * 256 + first).astype(np.intp)
-    columns = guide.take(cells, mode="wrap")
+    first = random.integers(0, 2**64, n // 8 + 1, np.uint64).view(np.uint8)[:n]
+    cells = rows.astype(np.min_scalar_type(height * 256)) * 256 + first
+    columns = _take(guide, cells)
     undecided = np.flatnonzero(columns == UNDECIDED)
     uniform = np.minimum((first[undecided] + random.random(len(undecided))) / 256, BELOW_ONE)
     columns[undecided] = draw(matrix, cells[undecided] >> 8, uniform)
     return columns
+
+
+def _take(table: Array, rows: Array) -> Array:
+    return table.take(rows.astype(np.intp), axis=0, mode="wrap")  # the mode that checks least
 
 
 def row_numbers(places: Sequence[Any], sizes: Sequence[int]) -> Array:
@@ -68,7 +73,7 @@ def row_numbers(places: Sequence[Any], sizes: Sequence[int]) -> Array:
     dtype = np.min_scalar_type(prod(sizes))
     rows = np.zeros((), dtype)
     for place, size in zip(places, sizes):
-        rows = rows * size + np.asarray(place, dtype)
+        rows = rows * size + np.asarray(place, dtype, order="C")
     return np.asarray(rows)
 
 
@@ -76,8 +81,8 @@ def decode(states: Array, places: Array) -> Array:
     """`states[places]`. Objects are copied several at a time, which is nearly twice as fast."""
     size, group = len(states), 4
     if states.dtype != object or size**group * 16 > len(places):
-        return states.take(places.astype(np.intp), mode="wrap")
+        return _take(states, places)
     groups = states.take(np.indices([size] * group).reshape(group, -1).T)
     padded = np.concatenate([places, places[: -len(places) % group]])
     rows = row_numbers([padded[i::group] for i in range(group)], [size] * group)
-    return groups.take(rows.astype(np.intp), axis=0, mode="wrap").ravel()[: len(places)]
+    return _take(groups, rows).ravel()[: len(places)]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
 from math import prod
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,10 @@ from markovcat.names import listing
 from markovcat.wiring.core import Box
 from markovcat.wiring.printing import box_name
 
+if TYPE_CHECKING:
+    from markovcat.backends.table import Table
+
+NOISE = 1e-15  # 1 - 0.9 - 0.1 is negative in floats, and means zero
 ROUNDING = 1.000001e-3  # a row this close to 1 is always taken for rounded
 COARSE_ROUNDING = 0.025  # one further off never is
 
@@ -48,7 +52,20 @@ class Layout(NamedTuple):
                 f"{found}, but needs the shape {shape}: an axis for each input, then for each "
                 f"output ({listing(self.box.dom + self.box.cod)})."
             )
+        if hasattr(value, "spaces"):
+            self._check_axes(value)
         return array.reshape(-1, prod(shape[len(self.box.dom) :]))
+
+    def _check_axes(self, table: Table) -> None:
+        """Axes go by position, so a `Table` with the same names in another order is a mistake."""
+        found = [table.inputs, table.outputs, *[space.keys for space in table.spaces]]
+        needed = [self.box.input_labels, self.box.output_labels, *[s.keys for s in self.spaces]]
+        for has, needs in zip(found, needed):
+            if has != needs and sorted(has) == sorted(needs):
+                raise self.error(
+                    f"has {listing(has)} in that order, but needs {listing(needs)}. Reorder it, "
+                    f"or give its .array to go by position."
+                )
 
     def table(self, rows: Array) -> Array:
         """Checked rows as a table that cannot be changed."""
@@ -73,8 +90,8 @@ def fraction(entry: Any, layout: Layout) -> Fraction:
         if len(exponent.lstrip("+-")) < 6 and abs(number := Fraction(text)) < 10**100:
             return number  # a longer exponent would take hours to expand
     raise layout.error(
-        f"has the entry {text!r}, which is no probability. Give numbers, Fractions or text such "
-        f"as '1/3'."
+        f"has the entry {text[:40]!r}, which is no probability. Give numbers, Fractions or text "
+        f"such as '1/3'."
     )
 
 
@@ -83,6 +100,8 @@ def probabilities(value: Any, layout: Layout, exact: bool) -> Array:
     rows = layout.rows(value)
     if exact or rows.dtype.kind not in "biuf":
         rows = np.array([fraction(entry, layout) for entry in rows.flat]).reshape(rows.shape)
+        for row, _ in () if exact else np.argwhere((rows > 0) & (rows.astype(float) == 0)):
+            raise layout.error("has an entry too small for a float. Use exact=True.", row)
     if not exact:
         rows = rows.astype(float, copy=False)
     return layout.table(normalised(rows, layout))
@@ -90,12 +109,14 @@ def probabilities(value: Any, layout: Layout, exact: bool) -> Array:
 
 def normalised(rows: Array, layout: Layout, first: int = 0) -> Array:
     """Rows of a table, from the one numbered `first` on, each made to sum to 1."""
-    if not rows.min() >= 0:
-        row, column = np.argwhere(~(rows >= 0))[0]
-        entry = "NaN" if rows[row, column] != rows[row, column] else rows[row, column]
-        raise layout.error(
-            f"has the entry {entry}. A probability is a number that is not negative.", first + row
-        )
+    if not (rows.min() >= 0 and rows.max() <= 2):
+        for row, column in np.argwhere(~((rows >= -NOISE) & (rows <= 2))):
+            raise layout.error(
+                f"has the entry {str(rows[row, column]).replace('nan', 'NaN')}. A probability is "
+                f"a number that is not negative and at most 1.",
+                first + row,
+            )
+        rows = np.maximum(rows, rows.flat[0] * 0) + 0
     totals = rows @ np.ones(rows.shape[1], rows.dtype)
     errors = abs(totals - 1)
     if errors.max() > ROUNDING:
@@ -115,7 +136,7 @@ def plainly_stochastic(tables: Sequence[Array]) -> list[Array] | None:
     widths = np.array([table.shape[-1] for table in tables])
     sizes = np.array([table.size for table in tables])
     widths = widths.repeat(sizes // widths)
-    if not entries.min() >= 0:
+    if not (entries.min() >= 0 and entries.max() <= 2):
         return None
     totals = np.add.reduceat(entries, widths.cumsum() - widths)
     if abs(totals - 1).max() > ROUNDING:

@@ -15,7 +15,7 @@ from markovcat.names import as_tuple, state_key, unknown
 
 Array: TypeAlias = NDArray[Any]
 
-MAX_STATES = 10_000_000
+MAX_STATES = 1_000_000
 
 
 @lru_cache(maxsize=64)  # most variables of a network share a few lists of states
@@ -33,19 +33,23 @@ class Space:
     def __init__(self, name: str, states: Any) -> None:
         self.name = name
         self.states: Sequence[Any]
-        if hasattr(states, "__iter__") and not isinstance(states, str):
-            states = states.tolist() if isinstance(states, np.ndarray) else states
-            self.states = tuple(states) if type(states) in (list, tuple) else as_tuple(states)
+        if type(states) in (list, tuple):
+            self.states = tuple(states)
+        elif isinstance(states, Integral) and not isinstance(states, bool):
+            self.states = range(int(states))
+        elif isinstance(states, range):
+            self.states = states
+        elif isinstance(states, Iterable) and not isinstance(states, str):
+            self.states = as_tuple(states.tolist() if hasattr(states, "tolist") else states)
+        else:
+            raise MarkovError(f"The space of {name!r} is {states!r}. Give a list or a count.")
+        if self.states[MAX_STATES : MAX_STATES + 1]:
+            raise TooLargeError(f"{name!r} has more than the limit of {MAX_STATES:,} states.")
+        if type(self.states) is tuple:
             self._places = _places(tuple(map(str, self.states)))
             if len(self._places) < len(self.states):
                 twice = next(s for i, s in enumerate(self.states) if self.index(s) != i)
                 raise MarkovError(f"{name!r} has the state {twice!r} twice. List it once.")
-        elif isinstance(states, Integral) and not isinstance(states, bool):
-            if int(states) > MAX_STATES:
-                raise TooLargeError(f"{name!r} has {states:,} states; the limit is {MAX_STATES:,}.")
-            self.states = range(int(states))
-        else:
-            raise MarkovError(f"The space of {name!r} is {states!r}. Give a list or a count.")
         self.size = len(self.states)
         if not self.size:
             raise MarkovError(f"{name!r} has no states. Give it at least one.")
@@ -53,6 +57,11 @@ class Space:
     @cached_property
     def _places(self) -> dict[str, int]:
         return _places(tuple(map(str, self.states)))
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The text by which each state is matched."""
+        return tuple(self._places)
 
     def index(self, state: object) -> int:
         """The position of a state."""
@@ -66,7 +75,8 @@ class Space:
     @cached_property
     def column(self) -> Array:
         """The states as an array: of numbers if they all have one such type, else of objects."""
-        if set(map(type, self.states)) in ({int}, {float}, {bool}):
+        kinds = set(map(type, self.states))
+        if len(kinds) == 1 and issubclass(kinds.pop(), int | float | np.number | np.bool_):
             return np.array(self.states)
         return np.fromiter(self.states, object, self.size)
 

@@ -15,9 +15,8 @@ from markovcat.backends.bounds import Bounds, distinct, empty_cells, intersectio
 from markovcat.backends.spaces import Array, Space, assignment
 from markovcat.errors import MarkovError, PositivityError, TooLargeError
 from markovcat.files import PathLike
-from markovcat.names import listing, primed, state_key, unknown
+from markovcat.names import listing, primed, unknown
 from markovcat.wiring.calculus import port_labels
-from markovcat.wiring.printing import TEXT
 
 if TYPE_CHECKING:
     from markovcat.drawing import Figure
@@ -106,8 +105,8 @@ class Table:
         kernel = intersection(self.arithmetic, self.kernel, other.kernel, len(self.inputs))
         return Table(self.inputs, self.outputs, self.spaces, kernel, self.arithmetic)
 
-    def _shape(self) -> tuple[int, list[list[str]]]:
-        return len(self.inputs), [list(map(state_key, space.states)) for space in self.spaces]
+    def _shape(self) -> tuple[int, list[tuple[str, ...]]]:
+        return len(self.inputs), [space.keys for space in self.spaces]
 
     def _axis(self, port: object) -> int:
         if port in self.axes:
@@ -204,7 +203,8 @@ class Table:
         except TypeError as error:
             raise MarkovError("A table with symbols has no plot. Give them values.") from error
         bounds = () if self.determined else (lower, upper)
-        title = TEXT.call("P", self.axes[cut:], (), self.axes[:cut])
+        # No bar goes in the title, since an input may be a condition or an intervention.
+        title = f"Distribution of {', '.join(self.axes[cut:])}"
         categories = [", ".join(map(str, states)) for states in outcomes]
         figure = drawing.bar_figure(title, categories, series, *bounds)
         return figure if path is None else figure.save(path)

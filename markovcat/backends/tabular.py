@@ -18,7 +18,7 @@ from markovcat.backends.spaces import Array, Space
 from markovcat.backends.table import Table
 from markovcat.errors import MarkovError
 from markovcat.graphs.graph import soft_input
-from markovcat.names import listing, state_key
+from markovcat.names import listing
 from markovcat.syntax import to_box
 from markovcat.wiring.core import IDLE, Box, Wiring, definitions
 
@@ -52,6 +52,9 @@ class Tabular(Backend[Bounds]):
         cls, spaces: Mapping[str, Any], kernels: Mapping[Box, Any], **options: Any
     ) -> Self:
         known = dict(spaces)
+        for box, table in kernels.items():
+            if isinstance(table, Table):
+                known = dict(zip(box.dom + box.cod, table.states.values())) | known
         unsized = [box for box in kernels if not all(map(known.__contains__, box.dom + box.cod))]
         sizes: dict[str, int] = {}
         for box in unsized:
@@ -300,8 +303,8 @@ class Tabular(Backend[Bounds]):
             )
         )
 
-    def _state_keys(self) -> dict[str, list[str]]:
-        return {name: list(map(state_key, states)) for name, states in self.spaces.items()}
+    def _state_keys(self) -> dict[str, tuple[str, ...]]:
+        return {name: self._spaces[name].keys for name in self.spaces}
 
     def __hash__(self) -> int:
         return hash(frozenset(self.kernels))

@@ -44,8 +44,8 @@ def backend_for(
             f"be given a mechanism. Declare it as a latent node: U [latent]; U -> {first}; "
             f"U -> {second}."
         )
-    if not isinstance(kernels, Mapping):
-        raise MarkovError("Give the mechanisms as a dictionary from variables to their kernels.")
+    if not isinstance(kernels, Mapping) or not isinstance(spaces or {}, Mapping):
+        raise MarkovError("Give the mechanisms, and the spaces, as dictionaries by variable.")
     boxes = mechanism_boxes(model)
     for name in model.graph.known(list(kernels)):
         if name not in boxes:
@@ -145,7 +145,11 @@ def _question(
 
 
 def _outcome(outcome: Names) -> tuple[str, ...]:
-    names = (outcome,) if isinstance(outcome, str) else as_names(outcome)
+    if isinstance(outcome, str):
+        return (outcome,)
+    if isinstance(outcome, Mapping):
+        raise MarkovError("An outcome takes no value. Give its name, and index the result.")
+    names = as_names(outcome)
     if not names:
         raise MarkovError("The query has no outcome. Name at least one variable.")
     return names
@@ -245,5 +249,5 @@ def sample(
             f"{n:,} rows of {len(model.graph.nodes):,} variables are more than the limit of "
             f"{MAX_DRAWS:,} values. Draw several smaller samples."
         )
-    columns = backend.sample(model.kernel(names, inputs), n, _all_set(inputs, settings), seed)
+    columns = backend.sample(model.kernel(names, inputs), int(n), _all_set(inputs, settings), seed)
     return dict(zip(names, columns))

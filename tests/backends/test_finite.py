@@ -121,6 +121,8 @@ def test_other_mistakes_are_named():
         ({"X": 2, "Y": 2}, {}, "no value for the box 'f'"),
         ({"X": 2}, {f: NOISY}, "no states for the type 'Y'"),
         ({"X": [1, "1.0"], "Y": 2}, {}, "'X' has the state 1 twice"),
+        ({"X": 2}, {p: ["1e-400", 1]}, "too small for a float"),
+        ({"X": range(10**20)}, {}, "limit of 1,000,000 states"),
         ({"X": 0}, {}, "'X' has no states"),
         ({"X": "ab"}, {}, "Give a list or a count"),
         ({"X": 2, "Y": 2}, {"f": NOISY}, "'f'"),
@@ -129,6 +131,18 @@ def test_other_mistakes_are_named():
     for spaces, kernels, message in cases:
         with pytest.raises(mc.MarkovError, match=message):
             mc.Finite(spaces, kernels)(f)
+
+
+def test_a_remainder_that_floats_make_negative_is_zero():
+    for exact in (False, True):
+        assert mc.Finite({"X": 3}, {p: [0.9, 0.1, 1 - 0.9 - 0.1]}, exact)(p)[2] == 0
+
+
+def test_a_table_with_its_states_in_another_order_is_refused():
+    table = mc.Finite({"X": ["a", "b"]}, {p: [0.2, 0.8]})(p)
+    assert mc.Finite({"X": ["a", "b"]}, {p: table})(p)["b"] == 0.8
+    with pytest.raises(mc.MarkovError, match="'a', 'b' in that order, but needs 'b', 'a'"):
+        mc.Finite({"X": ["b", "a"]}, {p: table})
 
 
 def test_a_backend_is_a_value():
