@@ -90,37 +90,41 @@ class Conditional(NamedTuple):
     constraints: Array
 
 
-def _regress(targets: Array, conditions: Array) -> tuple[Array, Array, float]:
-    """The gain and the residual factor for independent rows, and how errors are amplified."""
-    rows, cut = np.concatenate([conditions, targets]), len(conditions)
-    lower = np.linalg.cholesky(rows @ rows.T)
+def _regress(rows: Array, cut: int) -> tuple[Array, Array, float]:
+    """The gain and residual factor of the rows from `cut` on, and how errors are amplified."""
+    lower = np.asarray(np.linalg.cholesky(rows @ rows.T), float)
     inverse = np.linalg.inv(lower.T).T  # an upper triangle is inverted without row exchanges
     gain = lower[cut:, :cut] @ inverse[:cut, :cut]
-    return gain, lower[cut:, cut:], float(np.abs(inverse).max(initial=0))
+    return gain, lower[cut:, cut:], float(np.vdot(inverse, inverse)) / max(len(rows), 1)
 
 
 def condition(matrix: Array, mean: Array, factor: Array, cut: int) -> Conditional:
     """The first `cut` coordinates given the others."""
     given, width = len(mean) - cut, factor.shape[1]
-    # Over u, the rows of x say what x is without its noise, and those of y what must be cancelled.
-    affine = np.concatenate([-np.eye(len(mean), given, -cut), matrix, mean[:, None]], axis=1)
-    scale = np.sqrt((factor * factor).sum(axis=1))[:, None]
-    if len(mean) and scale.max() < 1e3 * scale.min():
-        unit = factor / scale
+    # A row for each y, which must come to zero, then one for each x. The columns are ε, then u.
+    table = np.zeros((len(mean), width + given + matrix.shape[1] + 1))
+    table[:, :width], table[:, width + given : -1], table[:, -1] = factor, matrix, mean
+    table = np.concatenate([table[cut:], table[:cut]])
+    table.flat[width : given * table.shape[1] : table.shape[1] + 1] = -1
+    scale = np.hypot.reduce(table[:, :width], axis=1, keepdims=True)
+    scales = scale.ravel().tolist()
+    if scales and max(scales) < 1e3 * min(scales):
+        unit = table / scale
         try:
-            gain, residual, amplification = _regress(unit[:cut], unit[cut:])
+            gain, residual, amplification = _regress(unit[:, :width], given)
         except np.linalg.LinAlgError:
             amplification = np.inf
-        if amplification < 100:  # far from singular, so there is no rank to decide
-            shifted = affine[:cut] - (scale[:cut] * gain) @ (affine[cut:] / scale[cut:])
-            return Conditional(shifted, scale[:cut] * residual, affine[:0])
+        if amplification < 1e3:  # far from singular, so there is no rank to decide
+            shifted = table[given:, width:] - (scale[given:] * gain) @ unit[:given, width:]
+            return Conditional(shifted, scale[given:] * residual, shifted[:0])
 
     # Solving y for some of the noise leaves a well-conditioned regression on the rest of it.
-    table = np.roll(np.concatenate([factor, affine], axis=1), given, axis=0)
     solved, _ = row_reduce(table, given, width)
     noise, basis = table[given:, :width], table[given:, :width].copy()
     independent, columns = row_reduce(basis, cut, width)
-    gain, residual, _ = _regress(basis[independent], table[solved, :width])
+    gain, residual, _ = _regress(
+        np.vstack([table[solved, :width], basis[independent]]), len(solved)
+    )
     loading = noise[:, columns]
     return Conditional(
         table[given:, width:] - product(loading, gain) @ table[solved, width:],

@@ -271,9 +271,7 @@ class SamplerJudge(Judge):
             if box.given or inner:
                 almost.add(box)
         if fact != "continuous" and not _all_made(kernel, kernel.outputs):
-            return Finding(
-                "fails", "an output is an input or a copy, and so has no spread of its own"
-            )
+            return Finding("fails", "an output is the copy of an input or of another output")
         for box, reads, _ in kernel.nodes:
             if box in almost and not _all_made(kernel, reads):
                 return Finding("undecidable", f"{box_name(box)} is read on what may be a null set")
@@ -290,11 +288,11 @@ class SamplerJudge(Judge):
 
     def continuous(self, kernel: Wiring) -> Finding:
         if not kernel.dom:
-            return Finding("holds", "it has no inputs")
+            return Finding("holds", "a state is continuous")
         return self._carried(kernel, "continuous", "continuous")
 
     def absolutely_continuous(self, q: Wiring, p: Wiring) -> Finding:
         both = self.has_positive_density(p) & self.has_positive_density(q)
         if both or q == p:
             return both or super().absolutely_continuous(q, p)
-        return Finding("undecidable", f"draws cannot show a null set, and {both.reason}")
+        return Finding("undecidable", f"draws cannot show a null set; {both.reason}")

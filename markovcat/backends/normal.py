@@ -164,7 +164,8 @@ class Normal:
     def fixed(self, values: Mapping[int, Any]) -> Normal:
         """The kernel of the other inputs, when those at some positions have values."""
         point: list[float] = []
-        free, left = list[int](), list[int]()
+        free: list[int] = []
+        left: list[int] = []
         for position, dim in enumerate(self.input_dims):
             if position in values:
                 point += self._value(position, values[position])

@@ -7,6 +7,7 @@ and the covariance of the whole network is never formed.
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
@@ -40,40 +41,48 @@ class _Network:
         size = 0
         for key, dim in inputs.items():
             ports[key], size = range(size, size + dim), size + dim
-        self.ports, self.inputs, self.means = ports, size, [0.0] * size
-        self.readers, self.sources, self.weights = list[int](), list[int](), list[float]()
-        self.noisy, self.scales = list[int](), list[float]()  # of the kernels with one coordinate
-        self.blocks, self.partial = list[tuple[slice, Array]](), list[_Partial]()
+        self.ports, self.inputs, means = ports, size, [0.0] * size
+        readers: list[int] = []
+        sources: list[int] = []
+        weights: list[float] = []
+        self.noisy: list[int] = []  # the kernels with one coordinate, and their noise's scale
+        self.scales: list[float] = []
+        self.blocks: list[tuple[slice, Array]] = []
+        self.partial: list[_Partial] = []
         for kernel, keys, writes in steps:
-            start, reads = size, [coordinate for key in keys for coordinate in ports[key]]
+            start, factor = size, kernel.factor
+            reads: list[int] = []
+            for key in keys:
+                reads += ports[key]
             for key, dim in zip(writes, kernel.output_dims):
-                ports[key], size = range(size, size + dim), size + dim
-            for reader, row in enumerate(kernel.matrix.tolist(), start):
-                self.readers += [reader] * len(row)
-                self.sources += reads
-                self.weights += row
-            self.means += kernel.mean.tolist()
-            if kernel.factor.size == size - start == 1:
+                ports[key] = range(size, size := size + dim)
+            means += kernel.mean.tolist()
+            if reads:
+                for reader, row in enumerate(kernel.matrix.tolist(), start):
+                    readers += [reader] * len(row)
+                    sources += reads
+                    weights += row
+            if factor.size == size - start == 1:
                 self.noisy.append(start)
-                self.scales.append(kernel.factor.item())
-            elif kernel.factor.size:
-                self.blocks.append((slice(start, size), kernel.factor))
+                self.scales.append(factor.item())
+            elif factor.size:
+                self.blocks.append((slice(start, size), factor))
             if kernel.support is not None:
                 self.partial.append(_Partial(kernel.support, reads, slice(start, size)))
-        self.size = size
+        self.size, self.means = size, means
+        self.readers, self.sources, self.weights = readers, sources, weights
 
     def propagated(self, direct: Array) -> Array:
         """The total effect of each coordinate: its direct one, and those of its readers."""
         size = self.size
-        edges = np.array(self.sources, int) * size + np.array(self.readers, int)
-        if size <= SMALL:
-            signed, absolute = (
-                np.bincount(edges, weights, size * size).astype(float).reshape(size, size)
-                for weights in (self.weights, np.abs(self.weights))
-            )
-            effects: Array = np.asarray(np.linalg.solve(np.eye(size) - signed, direct), float)
+        if size <= SMALL and len(set(zip(self.sources, self.readers))) == len(self.sources):
+            coefficients = np.zeros((size, size))
+            coefficients[self.sources, self.readers] = self.weights
+            system = -coefficients
+            system.flat[:: size + 1] = 1
+            effects: Array = np.asarray(np.linalg.solve(system, direct), float)
             sizes = np.abs(effects)
-            if not (sizes < affine.CANCELLED * (absolute @ sizes)).any():
+            if not np.count_nonzero(sizes < np.abs(coefficients) @ sizes * affine.CANCELLED):
                 return effects
         readers, weights = [list[int]() for _ in direct], [list[float]() for _ in direct]
         for source, reader, weight in zip(self.sources, self.readers, self.weights):
@@ -117,7 +126,8 @@ def sum_over_paths(
             f"limit of {MAX_EFFECTS:,} numbers. Ask for fewer outputs, or for marginals."
         )
     direct = np.zeros((network.size, count + len(constants)))
-    direct[made, np.arange(count)] = 1
+    for position, coordinate in enumerate(made):
+        direct[coordinate, position] = 1
     for support, reads, _ in partial:
         distinct, columns = list(dict.fromkeys(reads)), slice(column, column + len(support.rows))
         places = np.equal.outer(distinct, reads).astype(float)
@@ -130,7 +140,7 @@ def sum_over_paths(
             np.abs(means) @ np.abs(effects),
             network.noise(effects),
         )
-        if not np.isfinite(terms.sum() + np.vdot(noise, noise)):
+        if not isfinite(np.vdot(terms, terms) + np.vdot(noise, noise)):
             raise MarkovError("The moments overflow floating point. Rescale the variables.")
     mean[np.abs(mean) <= affine.ROUNDING * terms] = 0
     combined = None

@@ -78,6 +78,8 @@ class Rows:
         mass = np.moveaxis(mass, range(len(wiring.dom)), range(-len(wiring.dom), 0))
         self.labels, self.states = table.inputs, [space.states for space in table.spaces]
         self.shape, self.cuts = table.lower.shape, (len(z), len(table.inputs))
+        # An input that is a condition too has two axes, of which messages show the first.
+        self.twins = {len(z + y) + wire for wire in z if wire < len(wiring.dom)}
         self.possible = mass.reshape(prod(self.shape[: len(z)]), -1)
         self.array = table.lower.reshape(*self.possible.shape, -1)
         self.first = self.possible.argmax(axis=1)
@@ -92,13 +94,13 @@ class Rows:
 
     def disagreement(self, z: int) -> Disagreement:
         """Two rows that differ at the `z`th value of the condition."""
-        given, cut = self.cuts
+        (given, cut), names = self.cuts, distinct(self.labels)
         outcomes = [s[0] if len(s) == 1 else s for s in product(*self.states[cut:])]
 
         def values(axes: slice, flat: int) -> dict[str, Any]:
             places = np.unravel_index(flat, self.shape[axes])
-            triples = zip(distinct(self.labels)[axes], self.states[axes], places)
-            return {label: states[place] for label, states, place in triples}
+            pairs = zip(range(cut)[axes], places)
+            return {names[i]: self.states[i][place] for i, place in pairs if i not in self.twins}
 
         first, second = (
             Row(values(slice(given, cut), row), dict(zip(outcomes, self.array[z, row].tolist())))
