@@ -35,8 +35,9 @@ class Leaf(NamedTuple):
     keys: dict[Key, Key]
 
     def placed(self, part: Part) -> Part:
-        reads, writes = (tuple(self.keys.get(key, key) for key in side) for side in part[1:])
-        return Part(part.kernel, reads, writes)
+        wire = self.keys.get
+        reads, writes = map(wire, part.reads, part.reads), map(wire, part.writes, part.writes)
+        return Part(part.kernel, tuple(reads), tuple(writes))
 
 
 class Estimands:

@@ -133,6 +133,12 @@ class Planner:
         plain = not (question.conditions or question.policy or question.experiments[0])
         if not plain or not question.do or masks.mask(question.do) & masks.inputs:
             return None
+        # A child of the treatment that shares a cause with it passes that on to every mediator.
+        do = masks.mask(question.do)
+        causes = self.laws[0].regime.ancestors(do)
+        children = union(masks.edges.children, do) & self.near.boxes
+        if self.regime.ancestors(children) & (causes | union(masks.edges.siblings, causes)):
+            return None
         mediators = next(frontdoor_sets(question.model.graph, question.do, question.outcome), None)
         mask = masks.mask(mediators or ())
         width = (mask | self.outcome).bit_count() + len(question.do)

@@ -49,9 +49,11 @@ class Regime:
 
     def __init__(self, edges: Edges, live: int, policy: int = 0) -> None:
         self.edges, self.live, self.policy = edges, live, policy
-        self._lineage = [1 << position for position in range(len(edges.parents))]
-        for position in reversed(list(bits(live))):
-            self._lineage[position] |= union(self._lineage, edges.parents[position])
+        lineage: list[int] = []
+        for position, parents in enumerate(edges.parents):
+            bit = 1 << position
+            lineage.append(bit | union(lineage, parents) if bit & live else bit)
+        self._lineage = lineage
 
     def lineage(self, mask: int) -> int:
         """The variables and their ancestors, back to and including those intervened on."""
@@ -94,6 +96,7 @@ class MaskedGraph:
         self.inputs = self.mask(graph.inputs)
         self.variables = (1 << len(order)) - 1 & ~self.inputs
         self._regimes: dict[int, Regime] = {}
+        self._names: dict[int, tuple[str, ...]] = {}
 
     def mask(self, names: Iterable[str]) -> int:
         mask, bit = 0, self.bit
@@ -103,7 +106,9 @@ class MaskedGraph:
 
     def names(self, mask: int) -> tuple[str, ...]:
         """In topological order."""
-        return tuple([self.order[position] for position in bits(mask)][::-1])
+        if mask not in self._names:
+            self._names[mask] = tuple([self.order[position] for position in bits(mask)][::-1])
+        return self._names[mask]
 
     def regime(self, live: int) -> Regime:
         if live not in self._regimes:

@@ -34,7 +34,7 @@ MAX_CERTIFICATE_BYTES = 64 << 20
 
 @dataclass(frozen=True, repr=False)
 class Step:
-    """One equality of a derivation. `conditions` are the side conditions that it is first to need."""
+    """One equality of a derivation. `conditions` are those that it is the first to need."""
 
     theorem: Theorem
     reason: str

@@ -47,7 +47,7 @@ def type_text(types: Sequence[str]) -> str:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Box:
-    """A generator. Its identity is its digest, which `latent`, a matter of looks, is no part of."""
+    """A generator. `latent` is a matter of looks, and no part of its identity."""
 
     name: str
     dom: Types
@@ -58,15 +58,21 @@ class Box:
     source: Wiring | None = None
     given: int = 0
     latent: bool = False
-    digest: str = field(init=False)
     observed: bool = field(init=False)
+    _identity: tuple[Any, ...] = field(init=False)
 
     def __post_init__(self) -> None:
-        source = self.source
-        ports = (self.name, self.dom, self.cod)
-        digest = _digest(ports, self.deterministic, self.kind, self.given, source and source.digest)
-        observed = self.kind in ("law", "closing") if source is None else source.observed
-        vars(self).update(digest=digest, observed=observed)
+        source, kind = self.source, self.kind
+        # A source counts by its digest: as nested tuples, identities would double with each level.
+        made = (self.name, self.dom, self.cod) if source is None else source.digest
+        vars(self).update(
+            observed=kind in ("law", "closing") if source is None else source.observed,
+            _identity=(made, self.deterministic, kind, self.given),
+        )
+
+    @cached_property
+    def digest(self) -> str:
+        return _digest(self._identity)
 
     @classmethod
     def defined(cls, source: Wiring, given: int = 0, kind: Kind = "conditional") -> Box:
@@ -94,10 +100,10 @@ class Box:
         return builder.finish(builder.add(self, builder.inputs))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Box) and self.digest == other.digest
+        return isinstance(other, Box) and self._identity == other._identity
 
     def __hash__(self) -> int:
-        return hash(self.digest)
+        return hash(self._identity)
 
     def __repr__(self) -> str:
         name = self.name or f"{self.kind} {self.digest[:8]}"
@@ -293,7 +299,7 @@ def definitions(*wirings: Wiring, known: Container[str] = ()) -> list[Box]:
     pending = [(node.box, False) for wiring in wirings[::-1] for node in wiring.nodes[::-1]]
     while pending:
         box, ready = pending.pop()
-        if box.digest in known:
+        if known and box.digest in known:
             continue
         if ready or box.source is None:
             found.setdefault(box)

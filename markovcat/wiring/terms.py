@@ -139,7 +139,8 @@ def flatten(term: Term) -> Iterator[tuple[Leaf, int]]:
     while pending:
         term, offset = pending.pop()
         if isinstance(term, Composite):
-            pending += [(part, offset + shift) for part, shift in reversed(term.parts)]
+            for part, shift in reversed(term.parts):
+                pending.append((part, offset + shift))
         else:
             yield term, offset
 
@@ -159,6 +160,8 @@ def normal_form(term: Term) -> Wiring:
                 builder.labels[wire] = text
 
     for leaf, offset in flatten(term):
+        if isinstance(leaf, Wires) and leaf.labels is None:
+            continue
         span = slice(offset, offset + len(leaf.dom))
         taken = ports[span]
         if isinstance(leaf, Copy):
@@ -166,11 +169,10 @@ def normal_form(term: Term) -> Wiring:
         elif isinstance(leaf, Swap):
             ports[span] = taken[::-1]
         elif isinstance(leaf, Wires):
-            if leaf.labels is not None:
-                wires = [wire for wire, _ in taken]
-                label(wires, leaf.labels, leaf.dom)
-                settled.update(wire for wire in wires if wire < len(builder.dom))
-                ports[span] = zip(wires, leaf.labels)
+            wires, texts = [wire for wire, _ in taken], leaf.labels or ()
+            label(wires, texts, leaf.dom)
+            settled.update(wire for wire in wires if wire < len(builder.dom))
+            ports[span] = zip(wires, texts)
         else:
             wires = [wire for wire, _ in taken]
             if leaf.input_labels != leaf.dom:

@@ -190,7 +190,7 @@ def test_discopy_still_works():
         (lambda: f(1), "only inside"),
         (lambda: mc.program(X)(lambda x: g(x)), "Type mismatch"),
         (lambda: mc.program(X)(lambda x: f(0)), "not a wire"),
-        (lambda: mc.program(X)(lambda x: x if x else x), "no value to branch on"),
+        (lambda: mc.program(X)(lambda x: x if x else ()), "no value to branch on"),
         (lambda: mc.program(X)(lambda: ()), "takes 1 argument"),
     ],
 )
