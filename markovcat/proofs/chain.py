@@ -212,7 +212,7 @@ class Chain:
         return self._longer(links, goal.wirings[1])
 
     def qed(self, end: Diagram | Wiring | None = None, title: str = "") -> Proof:
-        """The proof that the first diagram equals the last, which must be `end` if that is given."""
+        """The proof that the first diagram equals the last, which must be `end` if given."""
         last = self._current if end is None else to_wiring(end)
         if last != self._current:
             raise self._failure(f"The chain has not reached {printing.formula(last)}.")

@@ -100,7 +100,7 @@ class Theory:
         weights = self._weights
         return sum([weights.get(node.box) or self._weigh(node.box) for node in wiring.nodes])
 
-    def moves(self, wiring: Wiring) -> Iterator[Move]:
+    def attempts(self, wiring: Wiring) -> Iterator[Move | None]:
         """Every rewrite of a diagram, those that simplify it first."""
         host, leaking = Host(wiring), list[Rule]()
         auxiliary = [b for b in host.places if b.kind == "conditional" and b not in self.boxes]
@@ -109,10 +109,10 @@ class Theory:
                 found = rules_of(rules.flip(defining_equation(box)), disintegration_reason(box))
                 self._removals[box] = [rule for rule in found if box in rule.boxes]
         for rule in [*(rule for box in auxiliary for rule in self._removals[box]), *self.rules]:
-            yield from rule.moves(host, leaking)
+            yield from rule.attempts(host, leaking)
         for rule in leaking:
             if rule.opens is None or len(auxiliary) < MAX_AUXILIARY:
-                yield from rule.moves(host)
+                yield from rule.attempts(host)
 
 
 def _features(wiring: Wiring) -> Counter[object]:
@@ -130,7 +130,7 @@ class _Entry(NamedTuple):
     order: int
     depth: int
     wiring: Wiring
-    moves: Iterator[Move]
+    attempts: Iterator[Move | None]
 
 
 class Frontier:
@@ -140,6 +140,8 @@ class Frontier:
         self.theory, self.start = theory, start
         self.reached: dict[Wiring, Move | None] = {start: None}
         self._target = None if target is None else _features(target)
+        rule = max((len(rule.theorem.lhs.nodes) for rule in theory.rules), default=0)
+        self._largest = 2 * max(len(start.nodes), len((target or start).nodes)) + 2 * rule + 4
         self._order = count()
         self._queue: list[_Entry] = []
         self._push(start, 0)
@@ -150,23 +152,23 @@ class Frontier:
             features = _features(wiring)
             features.subtract(self._target)
             priority += DISTANCE * sum(map(abs, features.values()))
-        moves = self.theory.moves(wiring)
-        heappush(self._queue, _Entry(priority, next(self._order), depth, wiring, moves))
+        attempts = self.theory.attempts(wiring)
+        heappush(self._queue, _Entry(priority, next(self._order), depth, wiring, attempts))
 
     def advance(self) -> Wiring | None:
-        """Make one rewrite of the most promising diagram. Returns none when none is left.
+        """Try one rewrite of the most promising diagram. Returns none when none is left.
 
         A diagram's other rewrites wait, so that a long way downhill costs only its length.
         """
         while self._queue:
             entry = self._queue[0]
-            move = next(entry.moves, None)
-            if move is None:
-                heappop(self._queue)
-                continue
-            if self.reached.setdefault(move.result, move) is move:
-                self._push(move.result, entry.depth + 1)
-            return move.result
+            for move in entry.attempts:
+                if move is None or len(move.result.nodes) > self._largest:
+                    return entry.wiring
+                if self.reached.setdefault(move.result, move) is move:
+                    self._push(move.result, entry.depth + 1)
+                return move.result
+            heappop(self._queue)
         return None
 
     def explore(self, rewrites: int) -> Iterator[Wiring]:
@@ -196,7 +198,6 @@ class Meeting:
 
     def __init__(self, theory: Theory, lhs: Wiring, rhs: Wiring) -> None:
         self.left, self.right = Frontier(theory, lhs, rhs), Frontier(theory, rhs, lhs)
-        self.rewrites = 0
 
     def run(self, rewrites: int) -> Links | None:
         """Go on for so many rewrites, and return the steps from left to right if the sides meet."""
@@ -209,7 +210,6 @@ class Meeting:
             if wiring is None:
                 sides.remove(side)
                 continue
-            self.rewrites += 1
             if wiring in other.reached:
                 return self.left.path(wiring) + backwards(self.right.path(wiring))
         return None

@@ -101,7 +101,8 @@ def given_instances(lemma: Theorem, where: Mapping[Any, Any] | None) -> list[Ins
         if not instances:
             raise ProofError(
                 f"Type mismatch: the lemma's {box.name!r} is {type_text(box.dom)} -> "
-                f"{type_text(box.cod)}, which no choice of types, along with its other boxes, makes "
+                f"{type_text(box.cod)}, which no choice of types that suits its other boxes makes "
+                f""
                 f"{type_text(image.dom)} -> {type_text(image.cod)}."
             )
     return sorted(instances, key=lambda instance: instance.degeneracy)

@@ -55,6 +55,7 @@ class Model(Backend[Rows]):
         self.tables: dict[Box, Rows] = {}
         self._certainty = random.choice([0, 0, 0.3, 0.3, 0.6, 1])
         self._density = random.choice([1, 0.7, 0.4])
+        self._copying = random.choice([0, 0, 0, 0.8])
 
     def values(self, types: Types) -> list[Value]:
         sizes = [self.spaces[space] for space in types]
@@ -114,6 +115,8 @@ class Model(Backend[Rows]):
         for wire in range(width, len(types)):
             parents = [i for i in range(wire) if random.random() < max(self._density, 0.8 / wire)]
             certain = box.deterministic or random.random() < self._certainty
+            if wire > width and random.random() < self._copying:
+                parents, certain = [random.randrange(width, wire)], True
             keys = self.values(tuple(types[i] for i in parents))
             joint = self.extend(
                 joint, self._factor(keys, self.spaces[types[wire]], certain), parents
@@ -122,7 +125,7 @@ class Model(Backend[Rows]):
 
     def _factor(self, keys: list[Value], size: int, certain: bool) -> Rows:
         random, style = self.random, self.random.random()
-        if certain and style < 0.4:  # a copy, a parity or a relabelling
+        if certain and style < max(0.4, self._copying):  # a copy, a parity or a relabelling
             states = random.sample(range(size), size)
             return {key: {(states[sum(key) % size],): ONE} for key in keys}
         if certain:

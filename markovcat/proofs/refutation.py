@@ -1,13 +1,14 @@
 """The search for a small exact model in which the assumptions hold and the goal does not.
 
-Equations hardly ever hold in a random model, so each random model is mended: a box that is one
-side of a failing hypothesis takes the value of the other side, or is solved for where the
-hypotheses are linear in it. Whatever is found is verified afresh by the finite backend.
+Equations hardly ever hold in a random model, so each random model is mended: the table of a box
+in a failing hypothesis is read off the other side, or solved for where the hypotheses are linear in
+it. Whatever is found is verified afresh by the finite backend.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable
 from fractions import Fraction
 from random import Random
 from typing import TYPE_CHECKING
@@ -20,12 +21,13 @@ from markovcat.proofs.models import MAX_ENTRIES, ONE, Model, Rows, grouped, push
 from markovcat.wiring.assumptions import Assumption, Complete, Dominated, FullSupport, Hypothesis
 from markovcat.wiring.core import Box, Wiring, definitions
 from markovcat.wiring.matching import census
+from markovcat.wiring.netlist import assemble, parts_of
 
 if TYPE_CHECKING:
     from markovcat.backends.finite import Finite
 
 MAX_UNKNOWNS = 48
-MAX_VERIFIED_OUTPUTS = 8  # of a goal: if there are more, fewer that still differ are compared
+NARROW = 10  # wires of a goal; a wider one is also tried on a few of its outputs
 ZERO = Fraction(0)
 
 
@@ -73,19 +75,25 @@ def _holds(model: Model | _Verifier, claim: Assumption | Independence) -> bool:
     return True  # finite kernels are continuous and have conditionals
 
 
-def _assigned(model: Model, side: Wiring, other: Wiring) -> Rows | None:
-    """For a side that is one box: the table with the other side's law on the outputs shown."""
-    box, reads, start = side.nodes[0]
-    first = {wire - start: i for i, wire in reversed([*enumerate(side.outputs)]) if wire >= start}
-    shown, hidden = list(first), [i for i in range(len(box.cod)) if i not in first]
-    rows, places = (
-        dict(model.builtin(box)),
-        [[*hidden, *shown].index(i) for i in range(len(box.cod))],
+def _read_off(model: Model, box: Box, side: Wiring, other: Wiring) -> Rows | None:
+    """For a box between wires that `side` shows: the table that has their law in `other`."""
+    (node,) = [node for node in side.nodes if node.box == box]
+    boundary = [*range(len(side.dom)), *side.outputs]
+    shown = [i for i, wire in enumerate(node.outputs) if wire in boundary]
+    hidden = [i for i in range(len(box.cod)) if i not in shown]
+    if not shown or not {*node.inputs} <= {*boundary}:
+        return None
+    ports = [boundary.index(wire) for wire in (*(node.start + i for i in shown), *node.inputs)]
+    seen = pushed(
+        (tuple((start + value)[i] for i in ports), weight)
+        for start, law in model.interpret(other).items()
+        for value, weight in law.items()
     )
-    old = model.select(rows, [*hidden, *shown])
-    for inputs, law in model.select(model.interpret(other), list(first.values())).items():
-        key = tuple(inputs[wire] for wire in reads)
-        rest, anything = grouped(old[key], len(hidden)), {(0,) * len(hidden): ONE}
+    rows, order = dict(model.builtin(box)), [*hidden, *shown]
+    old, anything = model.select(rows, order), {(0,) * len(hidden): ONE}
+    places = [order.index(i) for i in range(len(order))]
+    for key, law in grouped(seen, len(shown)).items():
+        rest = grouped(old[key], len(hidden))
         rows[key] = {
             tuple((more + value)[i] for i in places): p * q
             for value, p in law.items()
@@ -118,7 +126,7 @@ def _solved(model: Model, box: Box, hypotheses: Iterable[Assumption]) -> Rows | 
                     column = unknowns[value[:width]] if present else -1
                     row[column] += weight if (sign > 0) == bool(present) else -weight
     system = [row for row in equations.values() if any(row)]
-    model.spend(min(MAX_ENTRIES, len(system) * size))
+    model.spend(min(MAX_ENTRIES, 2 * len(system) * size))
     random, corners = model.random, list[simplex.Row]()
     for _ in range(1 if box.deterministic else random.choice([1, 2, 2])):
         corner = simplex.vertex(system, random.sample(range(size), size))
@@ -136,13 +144,18 @@ class Refuter:
     """Tries models in a fixed order, so that the answer is always the same."""
 
     def __init__(self, goal: Equation | Independence, assumptions: Iterable[Assumption]) -> None:
-        self.goal = Hypothesis(*goal.wirings) if isinstance(goal, Equation) else goal
         self.assumptions = list(assumptions)
         self.tried = self._work = 0
         self._random = Random(0)
-        sides = goal.wirings if isinstance(goal, Equation) else (goal.wiring,)
+        claim = Hypothesis(*goal.wirings) if isinstance(goal, Equation) else goal
+        sides = claim.wirings if isinstance(claim, Hypothesis) else (claim.wiring,)
+        self._goals = [claim]
+        if isinstance(claim, Hypothesis) and len(claim.lhs.dom + claim.lhs.cod) > NARROW:
+            self._goals[:0] = [_narrowed(claim, self._random) for _ in range(4)]
         wirings = [*sides, *(side for item in self.assumptions for side in item.wirings)]
         self._boxes = definitions(*wirings)
+        groups = [sides, *(item.wirings for item in self.assumptions)]
+        self._uses = Counter(box for group in groups for box in definitions(*group))
         wirings += [box.source for box in self._boxes if box.source]
         self._types = sorted({space for wiring in wirings for space in wiring.types})
 
@@ -161,57 +174,69 @@ class Refuter:
         return None
 
     def _sizes(self) -> dict[str, int]:
-        random = self._random
-        if self.tried < 20 or random.random() < 0.5:
-            if len(self._types) <= 8 or self.tried % 2 == 0:
-                return dict.fromkeys(self._types, 2)
-            return {space: 1 + (random.random() * len(self._types) < 6) for space in self._types}
-        sizes = [1, 2, 2, 2, 3] if len(self._types) > 2 else [1, 2, 2, 3, 3, 3, 4, 5]
+        random, count = self._random, len(self._types)
+        if count > 8 and self._chance(0.5):
+            return {space: 1 + self._chance(6 / count) for space in self._types}
+        if self.tried < 12 or self._chance(0.5):
+            return dict.fromkeys(self._types, 2)
+        sizes = [1, 2, 2, 2, 3] + [3, 3, 4, 5] * (count <= 2 and self.tried > 100)
         return {space: random.choice(sizes) for space in self._types}
 
     def _mend(self, model: Model) -> bool:
-        random = self._random
+        untouched = set(self.assumptions)
         for _ in range(3 * len(self.assumptions) + 1):
             failed = next((item for item in self.assumptions if not _holds(model, item)), None)
             if failed is None:
                 return True
-            sides = random.sample(failed.wirings, len(failed.wirings))
-            boxes = [node.box for side in sides for node in side.nodes]
+            boxes = [node.box for side in failed.wirings for node in side.nodes]
             if not boxes:
                 return False
-            # A conditional's own table is seldom what is wrong.
-            box, rows = random.choice([b for b in boxes if not b.source] or boxes), None
-            if isinstance(failed, Hypothesis) and random.random() < 0.85:
-                sides.sort(key=lambda side: len(side.nodes) != 1)
-                if len(sides[0].nodes) == 1 and random.random() < 0.6:
-                    box, rows = sides[0].nodes[0].box, _assigned(model, *sides)
-                elif max(census(side)[box] for side in sides) == 1:
-                    rows = _solved(model, box, self.assumptions) or _solved(model, box, [failed])
+            # A conditional's own table is seldom at fault, and a box used once spoils nothing else.
+            boxes = [box for box in boxes if box.source is None] or boxes
+            private = [box for box in boxes if self._uses[box] == 1 and failed in untouched]
+            untouched.discard(failed)
+            box = self._random.choice(private or boxes)
+            rows = self._repaired(model, box, failed) if private or self._chance(0.85) else None
             if rows is None or (box.deterministic and any(len(law) > 1 for law in rows.values())):
-                box = random.choice(definitions(*sides))
+                box = self._random.choice(definitions(*failed.wirings))
                 rows = model.drawn(box)
             model.put(box, rows)
         return all(_holds(model, item) for item in self.assumptions)
 
+    def _repaired(self, model: Model, box: Box, failed: Assumption) -> Rows | None:
+        sides = sorted(failed.wirings, key=lambda side: (census(side)[box] != 1, len(side.nodes)))
+        if not isinstance(failed, Hypothesis) or census(sides[0])[box] != 1:
+            return None
+        linear = census(sides[1])[box] <= 1
+        rows = _read_off(model, box, *sides) if not linear or self._chance(0.8) else None
+        if rows is None and linear:
+            rows = _solved(model, box, self.assumptions) or _solved(model, box, [failed])
+        return rows
+
+    def _chance(self, probability: float) -> bool:
+        return self._random.random() < probability
+
     def _verified(self, model: Model) -> Finite | None:
-        goal = self.goal
+        goal = self._goals[self.tried % len(self._goals)]
         if _holds(model, goal):
             return None
-        if isinstance(goal, Hypothesis):
-            goal = Hypothesis(*_narrowed(model, goal.wirings))
         verifier = _Verifier(model, self._boxes)
         refutes = all(_holds(verifier, item) for item in self.assumptions)
         return verifier.finite if refutes and not _holds(verifier, goal) else None
 
 
-def _narrowed(model: Model, sides: Sequence[Wiring]) -> list[Wiring]:
-    """Marginals on which two sides still differ, since a full table may be far too large."""
-    lhs, rhs = map(model.interpret, sides)
-    kept = list(range(len(sides[0].cod)))
-    for position in reversed(range(len(kept))):
-        fewer = [i for i in kept if i != position]
-        if len(kept) > MAX_VERIFIED_OUTPUTS and model.select(lhs, fewer) != model.select(
-            rhs, fewer
-        ):
-            kept = fewer
-    return [side.keep(kept) for side in sides]
+def _narrowed(goal: Hypothesis, random: Random) -> Hypothesis:
+    """A consequence of a wide equation whose table is small: few outputs, and the inputs they read.
+
+    Its sides are still different diagrams.
+    """
+    lhs, rhs = goal.wirings
+    kept = random.sample(range(len(lhs.cod)), len(lhs.cod))
+    for halvings in range(len(kept).bit_length()):
+        step = max(1, len(kept) >> 1 + halvings // 2)
+        for start in reversed(range(0, len(kept), step)):
+            fewer = kept[:start] + kept[start + step :]
+            kept = fewer if lhs.keep(fewer) != rhs.keep(fewer) else kept
+    lhs, rhs = lhs.keep(kept), rhs.keep(kept)
+    read = {wire: space for wire, space in enumerate(lhs.dom) if wire in lhs.read | rhs.read}
+    return Hypothesis(*(assemble({**read}, parts_of(side), side.outputs) for side in (lhs, rhs)))

@@ -37,7 +37,11 @@ class Rule:
         self._widened: dict[tuple[tuple[int, ...], ...], Rule | None] = {}
 
     def moves(self, host: Host, leaking: list[Rule] | None = None) -> Iterator[Move]:
-        """Each rewrite of `host`.
+        """Each rewrite of `host`."""
+        return filter(None, self.attempts(host, leaking))
+
+    def attempts(self, host: Host, leaking: list[Rule] | None = None) -> Iterator[Move | None]:
+        """Each rewrite, and a none for each place that gives none, so that effort can be counted.
 
         Where only inner wires that are read from outside stand in the way, a rule that shows those
         wires is added to `leaking`.
@@ -46,8 +50,11 @@ class Rule:
             return
         replacement = self.theorem.rhs
         for embedding in host.embeddings(self.theorem.lhs):
+            match = None
             for match in embedding.matches(replacement):
                 yield Move(self, match, match.around(replacement))
+            if match is None:
+                yield None
             if leaking is not None and embedding.leaks and embedding.convex:
                 wider = self._widen(embedding)
                 if wider and wider not in leaking:
