@@ -1,6 +1,7 @@
 """The syntax that dagitty and DOT share: nodes, chains of edges, groups and attributes."""
 
 import re
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple, TypeAlias
 
@@ -220,8 +221,26 @@ class Statements:
                         "a comma between an edge and a name is ambiguous. Write a group, as in "
                         "X -> {A B}, or end the statement with ';'.",
                     )
+                if depth == 0 and (is_chain or was_chain):
+                    self._refuse_split_name(start)
                 was_chain = is_chain
         return members
+
+    @cached_property
+    def _spaced(self) -> set[tuple[str, str]]:
+        """The pairs of words that have only spaces between them."""
+        return set(re.findall(rf"({_WORD})(?=[ \t]+({_WORD})|)", self._text))
+
+    def _refuse_split_name(self, start: int) -> None:
+        """`X -> blood pressure -> Y` is two edges to dagitty, and rarely to whoever typed it."""
+        first, second = pair = self._tokens[start - 1], self._tokens[start]
+        are_symbols = max(map(len, pair)) <= 2  # as in `X -> Y Z1 -> Y`
+        if first != second and not are_symbols and _is_word(first) and pair in self._spaced:
+            raise self.error(
+                start,
+                f"'{first} {second}' may be one name or two. Put double quotes around a name "
+                f"with spaces, or ';' between statements.",
+            )
 
     def _chain(self, members: list[str], depth: int, node: Attributes, edge: Attributes) -> bool:
         """Read one statement, add its nodes to `members`, and tell whether it had an arrow."""

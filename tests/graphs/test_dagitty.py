@@ -12,6 +12,7 @@ from markovcat.graphs.graph import MixedGraph
     "text",
     [
         "Z -> X -> Y; Z -> Y",
+        "Z -> X Z -> Y X -> Y",
         "dag{Z->{X->Y}}",
         'DAG study {\r\nbb="0,0,1,1"\r\nY <- {X Z} X <- Z [pos="1,2"]\r\n}',
         "\ufeffZ -> X, X -> Y, Z -> Y  # a comment\n// another\n/* and\none more */",
@@ -22,6 +23,13 @@ from markovcat.graphs.graph import MixedGraph
 )
 def test_spellings_of_one_graph(text):
     assert parse_dagitty(text) == MixedGraph((), (("Z", "X"), ("X", "Y"), ("Z", "Y")))
+
+
+@pytest.mark.parametrize(
+    "text", ["dag { age -> bmi sex -> bmi }", "age -> bmi\nsex -> bmi", "{age sex} -> bmi"]
+)
+def test_words_that_are_plainly_apart(text):
+    assert set(parse_dagitty(text).directed) == {("age", "bmi"), ("sex", "bmi")}
 
 
 def test_ordinary_names():
@@ -71,6 +79,9 @@ def test_any_name_survives_writing():
         ("mag { A -> B }", "many causal graphs"),
         ("X -> A, B", "ambiguous"),
         ("A, B -> Y", "ambiguous"),
+        ("X -> blood pressure -> Y", "'blood pressure' may be one name or two"),
+        ("X -> Y\nvitamin D -> Y", "Line 2: 'vitamin D'"),
+        ("X -> heart attack", "'heart attack'"),
         ("digraph { A -> B [style=invis] }", "invisible"),
         ("My study\ndag { A }", "Line 2: there is text before 'dag {'"),
         ("dag { A } B", "end of the graph"),
