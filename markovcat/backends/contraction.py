@@ -228,7 +228,11 @@ def multiply(text: str, terms: int, *arrays: Array) -> Array:
     columns = "".join([wire for wire in result if wire not in left])
     size = dict(zip(left + right, first.shape + second.shape)).__getitem__
     batch, height, depth, width = (prod(map(size, g)) for g in (shared, rows, summed, columns))
-    if not summed or height * depth * width < 32:
+    # BLAS needs its operands transposed, which pays if each of their entries is used often, or
+    # if `einsum` has no long last axis to run along.
+    work, moved = height * depth * width, height * depth + depth * width + height * width
+    along_rows = left[-1:] == right[-1:] == result[-1:] != "" and size(left[-1]) >= 32
+    if not summed or work < 32 or (along_rows and work < 4 * moved):
         return np.einsum(text, first, second)  # type: ignore[no-any-return]
     first = np.einsum(f"{left}->{shared}{rows}{summed}", first)
     second = np.einsum(f"{right}->{shared}{summed}{columns}", second)

@@ -23,6 +23,11 @@ def elimination_order(scopes: Iterable[str], keep: Container[str], sizes: Sizes)
     """
     scopes = list(scopes)
     cost, order = _minimum_weight(_neighbours(scopes), keep, sizes)
+    if cost > SEARCH_COST * len(order):
+        cost, order = _wavefront(_neighbours(scopes), keep, sizes, min(cost, 1 << 48)) or (
+            cost,
+            order,
+        )
     for attempt in range(MAX_ATTEMPTS):
         if cost <= SEARCH_COST * len(order) * (2 + attempt) // 2:
             break
@@ -72,6 +77,37 @@ def _minimum_weight(near: Neighbours, keep: Container[str], sizes: Sizes) -> tup
                 weights[other] = weight
                 heappush(heap, (weight, other))
     return cost, order
+
+
+def _wavefront(
+    near: Neighbours, keep: Container[str], sizes: Sizes, bound: int
+) -> tuple[int, Order] | None:
+    """Advance from a far corner, which on a grid beats greed; give up at `bound`."""
+    found: dict[str, None] = {}
+    for start in near:
+        if start not in found:
+            found |= _breadth_first(near, next(reversed(_breadth_first(near, start))))
+    cost, order = 0, []
+    for wire in found:
+        if wire not in keep:
+            around = near[wire] - {wire}
+            order.append((wire, around, prod(map(sizes.__getitem__, near[wire]))))
+            cost += order[-1][2]
+            if cost >= bound:
+                return None
+            for other in around:
+                near[other] |= around
+                near[other].remove(wire)
+    return cost, order
+
+
+def _breadth_first(near: Neighbours, start: str) -> dict[str, None]:
+    found, queue = {start: None}, [start]
+    for wire in queue:
+        new = sorted(near[wire].difference(found))
+        found.update(dict.fromkeys(new))
+        queue += new
+    return found
 
 
 def _minimum_fill(

@@ -30,7 +30,7 @@ Term: TypeAlias = tuple[str, Array]  # a table with its scope
 LIKELY = 1e-100
 FOLDED_TERMS = 1 << 16  # the most work that a step may take to serve every value at once
 FOLDED_CELLS = 1 << 20  # the largest table that a plan holds on to
-BATCH_CELLS = 1 << 19
+BATCH_CELLS = 1 << 21
 WHOLE_AXIS = slice(None)
 _SCOPE, _TABLE = itemgetter(0), itemgetter(1)
 
@@ -97,7 +97,7 @@ class Program:
         total = places.shape[1]
         if len(self.plan.steps) * FOLDED_TERMS < self.plan.cost or not self.picks:
             return np.stack([self([*row, WHOLE_AXIS]) for row in places.T.tolist()], axis=-1)
-        chunk = max(BATCH_CELLS // max([1, *[step[2] for step in self.plan.steps]]), 1)
+        chunk = max(BATCH_CELLS // max(self.plan.largest, SMALL), 1)
         plan, parts = None, []
         for start in range(0, total, chunk):
             rows = {wire: places[at, start : start + chunk] for wire, at in self.fixed.items()}

@@ -66,8 +66,7 @@ def mechanism_boxes(model: CausalModel) -> dict[str, Box]:
 
 
 def _suggested(values: Sequence[Any]) -> type[Backend[Any]]:
-    tables = np.ndarray | list | tuple | Table
-    if all(isinstance(value, tables) for value in values):
+    if all(isinstance(value, np.ndarray | list | tuple | Table) for value in values):
         return Finite
     from markovcat.backends.gaussian import Gaussian
     from markovcat.backends.normal import Normal

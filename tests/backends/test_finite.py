@@ -206,6 +206,14 @@ def test_an_intermediate_table_too_large_is_refused():
         finite(builder.finish([total]))
 
 
+def test_a_grid_is_summed_along_a_front():
+    """Greedy orders need tables hundreds of times larger than its treewidth of 20 asks for."""
+    wire = {(i, j): contraction.symbol(20 * i + j) for i in range(20) for j in range(20)}
+    scopes = [wire.get((i - 1, j), "") + wire.get((i, j - 1), "") + wire[i, j] for i, j in wire]
+    plan = contraction.Plan(scopes, wire[19, 19], dict.fromkeys(wire.values(), 2))
+    assert plan.largest <= 2**22
+
+
 def test_a_posterior_agrees_with_enumeration():
     for seed in range(80):
         rng, oracle = random.Random(seed), Oracle(seed, 0.3, SIZES.get)

@@ -3,6 +3,7 @@
 import gzip
 import pickle
 import random
+import re
 from fractions import Fraction
 
 import numpy as np
@@ -68,7 +69,7 @@ def thresholds(request, monkeypatch):
         monkeypatch.setattr(contraction, "MAX_SWEPT", 0)
         monkeypatch.setattr(contraction, "SMALL", 0)
         monkeypatch.setattr(queries, "FOLDED_TERMS", 16)
-        monkeypatch.setattr(queries, "BATCH_CELLS", 32)
+        monkeypatch.setattr(queries, "BATCH_CELLS", 8 * queries.SMALL)
 
 
 def test_repeated_queries_agree_with_enumeration(thresholds):
@@ -262,14 +263,23 @@ def test_the_mechanisms_choose_the_backend():
     assert drawn.sample(2, do={"X": 3})["Y"].tolist() == [9, 9]
 
 
+def plain(state):
+    """A spelling that pyAgrum can read, for states such as `<5` and `Asy/Patch` in child."""
+    return state if state.isidentifier() or state.isdigit() else "s" + re.sub(r"\W", "_", state)
+
+
 def pyagrum_posterior(path, folder):
     gum = pytest.importorskip("pyagrum")
-    if path.suffix == ".gz":
-        (folder / path.stem).write_bytes(gzip.decompress(path.read_bytes()))
-        path = folder / path.stem
-    network = gum.loadBN(str(path))
+    text = (gzip.decompress if path.suffix == ".gz" else bytes)(path.read_bytes()).decode()
+    spell = plain if path.stem == "child" else str
+    if spell is plain:
+        lists = r"(?<=\] \{ ).*(?= \})|(?<=  \().*(?=\))"
+        text = re.sub(lists, lambda found: ", ".join(map(plain, found[0].split(", "))), text)
+    (folder / "network.bif").write_text(text)
+    network = gum.loadBN(str(folder / "network.bif"))
 
     def posterior(outcome, do, given):
+        do, given = ({name: spell(s) for name, s in values.items()} for values in (do, given))
         cut = gum.BayesNet(network)
         for name, state in do.items():
             for parent in list(cut.parents(name)):
@@ -284,28 +294,17 @@ def pyagrum_posterior(path, folder):
     return posterior
 
 
-def pgmpy_posterior(path, folder):
-    network = pytest.importorskip("pgmpy.readwrite").BIFReader(str(path)).get_model()
-    inference = pytest.importorskip("pgmpy.inference")
-
-    def posterior(outcome, do, given):
-        engine = inference.VariableElimination(network.do(list(do)) if do else network)
-        return engine.query([outcome], do | given, show_progress=False).values
-
-    return posterior
-
-
 @needs_corpus
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("path", NETWORKS, ids=lambda path: path.name)
 def test_the_networks_agree_with_a_peer(path, tmp_path):
-    peer = (pgmpy_posterior if path.stem == "child" else pyagrum_posterior)(path, tmp_path)
+    peer = pyagrum_posterior(path, tmp_path)
     model, rng = mc.read(path), random.Random(0)
     for interventions in (0, 1, 2):
         outcome = rng.choice([name for name in model.observed if model.parents(name)])
         above = sorted(model.graph.ancestors([outcome]) - {outcome})
         chosen = rng.sample(above, min(interventions, len(above)))
-        do = {name: rng.choice(model.backend.states(name)) for name in chosen}
+        do = {name: rng.choice(model.states(name)) for name in chosen}
         row = model.sample(1, do=do, seed=0)
         others = [name for name in model.observed if name != outcome and name not in do]
         given = {name: row[name][0] for name in rng.sample(others, 3)}
