@@ -16,7 +16,7 @@ from typing import Any
 import duckdb
 
 from markovcat.errors import FormatError, MarkovError
-from markovcat.estimation.source import Column, Engine, Gaps, Groups, from_array
+from markovcat.estimation.source import Column, Engine, Gaps, Groups, from_array, type_error
 
 _NUMERIC = {"float", "double", "decimal", "tinyint", "smallint", "integer", "bigint", "hugeint"}
 _PLAIN_NUMBER = r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*"
@@ -45,7 +45,6 @@ def connect(cleanup: ExitStack) -> tuple[duckdb.DuckDBPyConnection, Path]:
     cleanup.callback(connection.close)
     # Left on, this cache would keep every page of a Parquet file in memory.
     connection.execute("SET enable_external_file_cache = false").fetchall()
-    connection.execute("SET enable_progress_bar = false").fetchall()
     return connection, Path(folder)
 
 
@@ -84,10 +83,7 @@ class Relation(Engine):
         for name in dict.fromkeys((*names, *gaps)):
             kind, place = self._kind(name), self.place(name)
             if kind not in (*_NUMERIC, "boolean", "varchar", "enum", "uuid", "null"):
-                raise MarkovError(
-                    f"The column {name!r} has the type {self.types[place]}. Convert it to numbers "
-                    f"or to text."
-                )
+                raise type_error(name, self.types[place])
             as_number = name in numbers or kind == "decimal"
             cast = "::DOUBLE" if as_number else "" if kind in (*_NUMERIC, "boolean") else "::TEXT"
             terms.append(f"(#{self.numbers[place]}){cast} AS c{place}")

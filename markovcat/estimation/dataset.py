@@ -275,7 +275,7 @@ class Dataset:
         return self.rows.merged() if discrete and self.options.discrete else self.rows
 
     @cached_property
-    def weight_kind(self) -> str | None:
+    def evident_kind(self) -> str | None:
         """Whether the weights are "counts" or "survey" weights, where the data leave no doubt."""
         if not self.weights:
             return None
@@ -294,9 +294,14 @@ class Dataset:
         table = math.prod(distinct) <= 4 * self.used and (
             len(np.unique(np.column_stack(list(rows.columns.values())), axis=0)) == self.used
         )
-        if self._has_unit_weight or table:
-            return "counts"
-        raise MarkovError(
-            f"The whole numbers in {self.weights!r} may be counts or survey weights, and the "
-            f'uncertainty depends on which. Pass weight_kind="counts" or weight_kind="survey".'
-        )
+        return "counts" if self._has_unit_weight or table else None
+
+    @property
+    def weight_kind(self) -> str | None:
+        """`evident_kind`, for a job that depends on it."""
+        if self.weights and self.evident_kind is None:
+            raise MarkovError(
+                f"The whole numbers in {self.weights!r} may be counts or survey weights, and the "
+                f'uncertainty depends on which. Pass weight_kind="counts" or weight_kind="survey".'
+            )
+        return self.evident_kind

@@ -17,6 +17,7 @@ from markovcat.estimation.source import (
     Source,
     coded,
     from_array,
+    type_error,
 )
 
 
@@ -54,16 +55,16 @@ def _from_series(series: Any) -> Column:
     import narwhals as nw
 
     if series.dtype.is_nested() or series.dtype.is_temporal():
-        raise MarkovError(
-            f"The column {series.name!r} has the type {series.dtype}. Convert it to numbers or "
-            f"to text."
-        )
+        raise type_error(series.name, series.dtype)
     if series.dtype == nw.Decimal:
         series = series.cast(nw.Float64)
     if series.dtype.is_numeric():
         return from_array(series.to_numpy())
     if series.implementation.is_pandas_like():
-        codes, values = series.to_native().factorize(use_na_sentinel=False)
+        try:
+            codes, values = series.to_native().factorize(use_na_sentinel=False)
+        except TypeError as error:
+            raise type_error(series.name, series.dtype) from error
         return Coded([None if gap else v for v, gap in zip(values.tolist(), values.isna())], codes)
     if series.dtype == nw.Object:
         return coded(series.to_list())

@@ -54,6 +54,29 @@ def _translated(box: Box, kernel: Any, variables: Mapping[str, Variable]) -> Cal
     return draw
 
 
+@dataclass(frozen=True)
+class _Resampling:
+    """A state, drawn from its own rows."""
+
+    columns: Sequence[Array]
+    weights: Array
+
+    def __call__(self, rng: np.random.Generator, n: int, *inputs: Array) -> tuple[Array, ...]:
+        rows = pick(rng, n, self.weights)
+        return tuple(column[rows] for column in self.columns)
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """A fitted kernel that reads the inputs at `positions`."""
+
+    drawing: Drawing
+    positions: Sequence[int]
+
+    def __call__(self, rng: np.random.Generator, n: int, *inputs: Array) -> tuple[Array, ...]:
+        return tuple(self.drawing(rng, [inputs[position] for position in self.positions]))
+
+
 class Imitation(Sampler):
     """`fit` makes a way to draw outputs given inputs. Nested boxes are fitted to `size` draws."""
 
@@ -75,15 +98,9 @@ class Imitation(Sampler):
             self.kernels[term.box] = self._fitted(examples, term.positions)
 
     def _fitted(self, examples: Examples, positions: Sequence[int]) -> Simulation:
-        drawing = self.fit(examples) if positions else None
-
-        def draw(rng: np.random.Generator, n: int, *inputs: Array) -> tuple[Array, ...]:
-            if drawing is None:
-                rows = pick(rng, n, examples.weights)
-                return tuple(column[rows] for column in examples.outputs)
-            return tuple(drawing(rng, [inputs[position] for position in positions]))
-
-        return self.load(examples.box, draw)
+        if not positions:
+            return self.load(examples.box, _Resampling(examples.outputs, examples.weights))
+        return self.load(examples.box, _Reading(self.fit(examples), positions))
 
     def _design(self, source: Wiring) -> list[Array]:
         """Inputs for a source, drawn together from a table as far as one has them together."""

@@ -18,6 +18,7 @@ from markovcat.estimation.diagnostics import Diagnostics, setting_text
 from markovcat.estimation.family import Family, Setting, Target
 from markovcat.estimation.imitation import Examples, Imitation, last_variables
 from markovcat.estimation.learners import Classified, Regressed
+from markovcat.estimation.linear import Linear
 from markovcat.estimation.options import Options
 from markovcat.estimation.overlap import poor_overlap
 from markovcat.estimation.source import Array
@@ -28,6 +29,7 @@ from markovcat.wiring.core import Wiring
 
 DRAWS = 20_000  # the fewest behind an estimate
 DRAWS_PER_RESAMPLE = 1_000
+FEWEST_ROWS = 20
 MOST_DRAWS = 200_000
 
 
@@ -85,6 +87,20 @@ class Learned(Family):
         super().__init__(estimand, terms, data, options)
         self.counted = {law for law, part in data.sets.items() if part.weight_kind == "counts"}
         self.last = last_variables(estimand)
+        for part in data.sets.values():
+            if (part.total if part.weight_kind == "counts" else part.used) < FEWEST_ROWS:
+                raise MarkovError(
+                    f'family="learned" needs {FEWEST_ROWS} complete rows, and {part.source.label} '
+                    f'has {part.used}. Give more, or pass family="gaussian".'
+                )
+
+    def _refuse_blind_guesses(self, data: Data, settings: Sequence[Setting]) -> None:
+        """A penalised model has an answer even if the treatment never varies by itself."""
+        if not self.options.kernels:
+            linear = Linear(self.estimand, self.terms, data, self.options)
+            kernel = linear.kernel(data.units)
+            for setting in settings:
+                linear.at(kernel, setting)
 
     def simulation(
         self, sample: Sample, fewest: int, target: Target | None = None
@@ -122,6 +138,7 @@ class Learned(Family):
     def difference(
         self, first: Setting, second: Setting, target: Target, data: Data
     ) -> tuple[Array, Diagnostics]:
+        self._refuse_blind_guesses(data, [first, second])
         bounds = self._contrast(first, second, target, data.units, DRAWS)
         overlap = poor_overlap(self, data, [first, second])
         return bounds, replace(data.diagnostics(resampled=True), overlap=overlap)
@@ -132,8 +149,9 @@ class Learned(Family):
                 "A learned kernel has no interval of its own. Use difference to get one for a "
                 "contrast of means."
             )
-        simulation, size, _ = self.simulation(data.units, DRAWS)
         typical = self.typical(data)
+        self._refuse_blind_guesses(data, typical)
+        simulation, size, _ = self.simulation(data.units, DRAWS)
         overlap = poor_overlap(self, data, typical)
         diagnostics = replace(data.diagnostics(resampled=True), overlap=overlap)
         return LearnedKernel(self, simulation, size, typical, diagnostics)

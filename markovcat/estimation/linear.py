@@ -80,13 +80,18 @@ class Linear(Family):
         span = spans([self.variables[name].width for name in self.estimand.cod])[target.position]
         if target.scores is None:
             return mean[..., span.start]
-        return target.scores[0] + mean[..., span] @ (target.scores[1:] - target.scores[0])
+        gains = target.scores[1:] - target.scores[0]
+        return target.scores[0] + mean[..., span[: len(gains)]] @ gains
 
-    def mean(self, kernel: Normal, setting: Setting, target: Target) -> float:
+    def at(self, kernel: Normal, setting: Setting) -> Normal:
+        """The kernel at a setting, if the data determine it there."""
         try:
-            return float(self.score(kernel.at(*self.point(setting)).mean, target))
+            return kernel.at(*self.point(setting))
         except PositivityError as error:
             raise self._collinear(kernel) from error
+
+    def mean(self, kernel: Normal, setting: Setting, target: Target) -> float:
+        return float(self.score(self.at(kernel, setting).mean, target))
 
     def _collinear(self, kernel: Normal) -> PositivityError:
         causes = dict.fromkeys(kernel.support.causes if kernel.support else ())
@@ -128,11 +133,11 @@ class Linear(Family):
         return EstimatedNormal(self, kernel, diagnostics, replicates)
 
     def feature_names(self, labels: Sequence[str], names: Sequence[str]) -> list[str]:
-        variables = [self.variables[name] for name in names]
+        """A name for each feature of some ports."""
         return [
             text
-            for label, v in zip(labels, variables)
-            for text in ([label] if v.cells is None else [f"[{label} = {s}]" for s in v.states[1:]])
+            for label, name in zip(labels, names)
+            for text in [f"[{label} = {s}]" for s in self.variables[name].states[1:]] or [label]
         ]
 
 

@@ -15,10 +15,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from markovcat.estimation.data import Data
+from markovcat.estimation.dataset import Dataset
 from markovcat.estimation.diagnostics import PoorOverlap, setting_text
 from markovcat.estimation.family import Family, Setting
 from markovcat.estimation.imitation import Examples, Imitation, last_variables
-from markovcat.estimation.rows import pick
+from markovcat.estimation.rows import Rows, pick
 from markovcat.estimation.source import Array
 from markovcat.estimation.variables import MOST_DOSES, Variable
 from markovcat.wiring.printing import box_name
@@ -29,6 +30,7 @@ LEAST_SHARE = 0.05  # of the population, for a region to be reported
 THIN = 0.1  # a region is thin if its share of the data is below this fraction of that share
 LEAST_EXPECTED = 20  # with fewer rows expected, a thin region may be chance
 MOST_ROWS = 4000
+MOST_CASES = 1_000_000
 MOST_CUTS = 300
 JITTER = 0.1  # in standard deviations, so that tied rows take turns as donors
 
@@ -161,6 +163,14 @@ class _Donors:
         self.fed.clear()
 
 
+def _cases(table: Dataset) -> Rows:
+    """The rows of a table, with counts written out as far as that is cheap."""
+    if table.evident_kind != "counts":
+        return table.rows
+    rows = pick(np.random.default_rng(0), min(round(table.total), MOST_CASES), table.rows.weights)
+    return Rows({name: column[rows] for name, column in table.rows.columns.items()})
+
+
 def poor_overlap(
     family: Family, data: Data, settings: Sequence[Setting]
 ) -> tuple[PoorOverlap, ...]:
@@ -171,7 +181,7 @@ def poor_overlap(
         kernels.append(_Donors(examples, family, last))
         return kernels[-1]
 
-    sample = {law: part.rows for law, part in data.sets.items()}
+    sample = {law: _cases(part) for law, part in data.sets.items()}
     cases = max(map(len, sample.values()))
     simulation = Imitation(family, sample, fit, MOST_ROWS).interpret(family.estimand)
     found = [finding for kernel in kernels for finding in kernel.findings({}, cases)]

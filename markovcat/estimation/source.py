@@ -73,6 +73,11 @@ def from_array(array: Array) -> Column:
     return array if array.dtype.kind in "iuf" else coded(array)
 
 
+def type_error(name: str, kind: object) -> MarkovError:
+    """The error for a column of dates, lists and the like."""
+    return MarkovError(f"The column {name!r} has the type {kind}. Convert it to numbers or text.")
+
+
 def tidy(text: str) -> str:
     """Text without what nobody can see: surrounding spaces, and the way accents are stored."""
     return unicodedata.normalize("NFC", text.strip().strip("\ufeff\u200b\0").strip())

@@ -73,13 +73,13 @@ class Variable:
     @property
     def width(self) -> int:
         """The number of its features."""
-        return 1 if self.cells is None else len(self.cells) - 1
+        return 1 if self.cells is None else max(len(self.cells) - 1, 1)
 
     def features(self, column: Array) -> Array:
-        """A measurement as one column, or an indicator for each state but the first."""
+        """A measurement as one column, or an indicator for each state but the first (or zeros)."""
         if self.cells is None:
             return column[:, None].astype(float)
-        return np.asarray(column[:, None] == np.arange(1, len(self.cells)), dtype=float)
+        return np.asarray(column[:, None] == np.arange(1, self.width + 1), dtype=float)
 
 
 def _likeness(cell: Cell) -> object:

@@ -80,8 +80,10 @@ def test_collinearity_is_refused_only_where_it_matters():
     once = BACK_DOOR.difference(data, {"X": 1}, {"X": 0}, family="gaussian", interval=False)
     assert twice == pytest.approx(once.value)
     for treatment in (0.3 * data["Z"] + 0.1, np.full(500, 0.1)):
-        with pytest.raises(mc.PositivityError, match="linear function of the others"):
-            value(scenario, data | {"X": treatment}, "gaussian")
+        for family in ("gaussian", "learned"):
+            with pytest.raises(mc.PositivityError, match="linear function of the others"):
+                value(scenario, data | {"X": treatment}, family)
+    assert value(scenario, data | {"site": ["one"] * 500}, "gaussian") == pytest.approx(once.value)
 
 
 @pytest.mark.parametrize("name", NONLINEAR)
@@ -168,6 +170,15 @@ def test_poor_overlap_is_reported_with_where_it_lies():
     assert (finding.setting, treated, old[:4]) == ({"X": 1}, "X = 1", "Z > ")
     assert 63 < float(old[4:]) < 69
     assert finding.share == pytest.approx(0.25, abs=0.06)
+
+
+def test_counts_are_cases_for_overlap_too():
+    data = {"Z": [0, 0, 1, 1], "X": [0, 1, 0, 1], "Y": [0.5, 1.5, 2.5, 3.25], "n": [50, 60, 70, 80]}
+    assert BACK_DOOR.estimate(data, "n", family="gaussian").diagnostics.overlap == ()
+    (finding,) = BACK_DOOR.estimate(
+        data | {"n": [50, 60, 70, 1]}, "n", family="gaussian"
+    ).diagnostics.overlap
+    assert (finding.region, finding.rows) == (("X = 1", "Z = 1"), 1)
 
 
 def test_a_dose_beyond_the_data_is_reported():

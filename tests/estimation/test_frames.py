@@ -137,6 +137,7 @@ GOOD = {"Z": [0, 1], "X": [0, 1], "Y": [0, 1]}
         (GOOD | {"Y": [None, None]}, {}, "no complete row"),
         (GOOD | {"Y": [0, np.inf]}, {}, "infinite"),
         (pd.DataFrame(GOOD | {"Y": pd.to_datetime([0, 1])}), {}, "Convert it"),
+        (pd.DataFrame(GOOD | {"Y": [[0], [1]]}), {}, "Convert it"),
         (pd.DataFrame([[0, 0, 0, 0]], columns=list("XYZZ")), {}, "share a name"),
         (pl.DataFrame(GOOD).lazy().head(0), {}, "no complete row"),
         (GOOD | {"w": [1, -1]}, {"weights": "w"}, "negative"),
