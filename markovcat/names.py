@@ -33,6 +33,11 @@ def as_tuple(items: Any) -> tuple[Any, ...]:
 
 def as_names(names: Names | None) -> tuple[str, ...]:
     """Read one name or several, none of them twice."""
+    if isinstance(names, dict) and names:
+        raise MarkovError(
+            f"Give the names {listing(names)} without values here. Values go to `query`, or index "
+            f"the table that results."
+        )
     result = as_tuple(names)
     seen: set[str] = set()
     for name in result:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from markovcat.causal.exchange import Setting, conditional_agreement, exchange
@@ -9,7 +10,7 @@ from markovcat.causal.question import NameTuple, disjoint
 from markovcat.errors import MarkovError, ProofError
 from markovcat.graphs.graph import MixedGraph, soft_input
 from markovcat.graphs.separation import open_path
-from markovcat.names import Names
+from markovcat.names import Names, primed
 from markovcat.proofs import sweep
 from markovcat.proofs.proof import Proof
 from markovcat.wiring.netlist import needed
@@ -30,7 +31,9 @@ def require_separated(
     """Refuse unless `first` is separated from `second`, or if `act` from intervening on it."""
     given += tuple(name for name in graph.inputs if name not in given)
     if act:
-        graph, second = graph.soft(second), tuple(map(soft_input, second))
+        edges = tuple((primed(soft_input(name), graph.parents.keys()), name) for name in second)
+        second = tuple(regime for regime, _ in edges)
+        graph = replace(graph, directed=graph.directed + edges, inputs=graph.inputs + second)
     if path := open_path(graph, first, second, given):
         conditions = f" given {', '.join(given)}" if given else ""
         raise ProofError(f"{what} does not apply: the path {path} is open{conditions}.")

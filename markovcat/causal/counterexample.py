@@ -1,6 +1,6 @@
 """Two positive models that agree on the laws at hand and differ on the effect.
 
-Take the district D that no law reaches. Fair latent bits on a spanning tree of D make every proper
+Take a connected part D of a district that no law reaches. Fair latent bits on a spanning tree of D make every proper
 part of it uniform, so the models can differ only in the bias of the parity of all of D.
 
 Each law that leaves D alone has a hedge F. Bits on F \\ D give a sign s whose mean is a known r
@@ -21,13 +21,13 @@ from itertools import product
 from math import prod
 from typing import Any
 
+from markovcat.causal.hedge import small_hedges
 from markovcat.causal.model import CausalModel
 from markovcat.causal.parity import Bit, ParityModel, Term
 from markovcat.causal.planner import Planner
 from markovcat.causal.question import Question
 from markovcat.errors import MarkovError
 from markovcat.graphs.graph import MixedGraph
-from markovcat.graphs.masks import bits
 from markovcat.names import primed
 
 FIDELITY = Fraction(9, 10)  # a noisy copy of a bit has this correlation with it
@@ -57,11 +57,14 @@ class _Construction:
             for number, edge in enumerate(self.graph.bidirected, 1)
         }
         self.model = ParityModel()
-        self.district = self.names(planner.failing)
+        district, hedges = small_hedges(planner)
+        self.district = self.names(district)
         self.near = set(self.names(planner.near.boxes))
         self.root = self.district[0]
         charges = self._mask() if planner.conditions else {}
-        self._bias([self._layer(i, hedge) for i, hedge in enumerate(self._hedges())], charges)
+        self._bias(
+            [self._layer(i, {*self.names(hedge)}) for i, hedge in enumerate(hedges)], charges
+        )
         self._carry(charges)
 
     def _inside(self, neighbours: Any, nodes: set[str]) -> Steps:
@@ -69,19 +72,6 @@ class _Construction:
 
     def _shared(self, first: str, second: str, role: object) -> Bit:
         return self.model.add(self.latent[frozenset((first, second))], role)
-
-    def _hedges(self) -> Iterator[set[str]]:
-        """For each law that leaves D alone, a hedge from which no node can be dropped."""
-        planner, district, found = self.planner, self.planner.failing, list[int]()
-        for law in planner.laws:
-            if district & law.inputs or any(not hedge & law.inputs for hedge in found):
-                continue
-            hedge = planner.descend(law.regime, district)
-            for position in bits(hedge & ~district):
-                smaller = planner.descend(planner.masks.regime(hedge & ~(1 << position)), district)
-                hedge = hedge if smaller == district else smaller
-            found.append(hedge)
-            yield set(self.names(hedge))
 
     def _layer(self, number: int, hedge: set[str]) -> tuple[Fraction, dict[str, list[Bit]]]:
         """The mean r of a hedge's sign, and the bits of that sign that each node of D can read."""

@@ -242,7 +242,10 @@ class Effect:
     def __str__(self) -> str:
         if self:
             return f"{self.query} = {self.formula}"
-        return f"{self.query} is not identifiable: {self.hedge}"
+        advice = " Observation is not among the laws: add [] to `experiments` if it is at hand."
+        return f"{self.query} is not identifiable: {self.hedge}" + advice * bool(
+            self.question.experiments[0]
+        )
 
     def __repr__(self) -> str:
         return f"<Effect {self}>"

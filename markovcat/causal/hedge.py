@@ -10,6 +10,7 @@ from markovcat.causal.planner import Planner
 from markovcat.causal.question import NameTuple, Question
 from markovcat.files import PathLike
 from markovcat.graphs.graph import MixedGraph
+from markovcat.graphs.masks import bits
 
 if TYPE_CHECKING:
     from markovcat.drawing import Figure
@@ -68,6 +69,42 @@ def find_hedge(question: Question, planner: Planner) -> Hedge:
         if not district & law.inputs
     }
     return Hedge(names(district), stops, question.model.graph.projection)
+
+
+def small_hedges(planner: Planner) -> tuple[int, list[int]]:
+    """A connected part of the failing district, and a hedge for each law that leaves it alone.
+
+    They are shrunk while each hedge still holds an intervened variable, to keep witnesses small.
+    """
+    masks, intervened = planner.masks, ~planner.reduced.live
+
+    def hedge_within(variables: int, part: int) -> int:
+        stop = planner.descend(masks.regime(variables), part)
+        return stop if stop & intervened else 0
+
+    def hedges_of(part: int) -> list[int] | None:
+        found: list[int] = []
+        for law in planner.laws:
+            if not part & law.inputs and all(hedge & law.inputs for hedge in found):
+                hedge = hedge_within(law.regime.live, part)
+                if not hedge:
+                    return None
+                found.append(hedge)
+        return found
+
+    district = planner.failing
+    for position in reversed(list(bits(district))):
+        left = district & ~(1 << position)
+        parts = {planner.reduced.district(1 << start, left) for start in bits(left)}
+        failing = (part for part in sorted(parts) if hedges_of(part) is not None)
+        district = min(failing, key=int.bit_count, default=district)
+    hedges = hedges_of(district) or []
+    for number, hedge in enumerate(hedges):
+        for position in bits(hedge & ~district):
+            hedges[number] = (
+                hedge_within(hedges[number] & ~(1 << position), district) or hedges[number]
+            )
+    return district, hedges
 
 
 @dataclass(frozen=True)

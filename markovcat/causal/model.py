@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 
 Values = Names | Mapping[str, Any]
 
+_FILE_NAME = re.compile(r"[^\s;{}<>]+\.(bif|bifxml|xmlbif|xml|gz|dagitty|dot|gv|gml|json|txt)")
+
 
 class CausalModel:
     """A causal graph, its string diagram and, if it has numbers, a backend for its mechanisms.
@@ -44,6 +47,8 @@ class CausalModel:
         if isinstance(graph, str):
             from markovcat.graphs.dagitty import parse_dagitty
 
+            if _FILE_NAME.fullmatch(graph):
+                raise MarkovError(f"{graph!r} looks like a file. Read it with mc.read({graph!r}).")
             graph = parse_dagitty(graph)
         elif not isinstance(graph, MixedGraph):
             raise MarkovError(

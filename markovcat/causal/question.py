@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from markovcat.errors import MarkovError
 from markovcat.graphs.graph import MixedGraph
 from markovcat.graphs.masks import MaskedGraph, Regime
-from markovcat.names import Names, as_names, listing
+from markovcat.names import Names, listing
 from markovcat.syntax import to_wiring
 from markovcat.wiring.core import Box, Wiring, type_text
 from markovcat.wiring.netlist import Key, Part, writers_of
@@ -52,8 +52,8 @@ def _policy(model: CausalModel, name: str, kernel: object) -> Wiring:
 def _experiments(model: CausalModel, experiments: Iterable[Names] | None) -> tuple[NameTuple, ...]:
     if experiments is None:
         return ((),)
-    if isinstance(experiments, str):
-        raise MarkovError(f"`experiments` is a list of sets, such as [[], [{experiments!r}]].")
+    if isinstance(experiments, str) or not isinstance(experiments, Iterable):
+        raise MarkovError("`experiments` is a list of sets of names, such as [[], ['Z']].")
     laws = [set(model.visible(names, "set in an experiment")) for names in experiments]
     if not laws:
         raise MarkovError("`experiments` lists no law. Write [[]] for observation alone.")
@@ -82,18 +82,13 @@ class Question:
         experiments: Iterable[Names] | None = None,
         policy: Mapping[str, Any] | None = None,
     ) -> Question:
-        if isinstance(do, Mapping) or isinstance(given, Mapping):
-            raise MarkovError(
-                "An effect is identified for all values at once, so give names without values, "
-                "and index the table that it evaluates to."
-            )
         outcomes = model.visible(outcome, "an outcome", inputs=False)
         treatments = model.visible(do, "a treatment")
         conditions = model.visible(given, "conditioned on")
-        replaced = model.visible(as_names(policy), "set by a policy", inputs=False)
+        replaced = model.visible(list(policy or ()), "set by a policy", inputs=False)
         if not outcomes:
             raise MarkovError("The set of outcomes is empty. Name at least one variable.")
-        if not (treatments or conditions or replaced or experiments is not None):
+        if not (treatments or replaced or experiments is not None):
             raise MarkovError(
                 "The set of treatments is empty, so there is no effect to identify. Name one "
                 "with do=..., or use `query` for a plain probability."

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from markovcat.files import PathLike
 from markovcat.graphs.separation import Path, is_separated, open_path
-from markovcat.names import Names, as_tuple
+from markovcat.names import Names, as_names
 
 if TYPE_CHECKING:
     from markovcat.causal.model import CausalModel
@@ -22,7 +22,7 @@ class Separation:
 
     def __init__(self, model: CausalModel, first: Names, second: Names, given: Names = ()) -> None:
         self.model = model
-        self.first, self.second, self.given = as_tuple(first), as_tuple(second), as_tuple(given)
+        self.first, self.second, self.given = map(as_names, (first, second, given))
         if model.latent:
             for names in (self.first, self.second, self.given):
                 model.visible(names, "in a question of separation")

@@ -29,6 +29,8 @@ def to_box(kernel: object) -> Box:
     """The box of a diagram that is one box and nothing else."""
     if isinstance(kernel, Box):
         return kernel
+    if isinstance(kernel, str):
+        raise MarkovError(f"Got the name {kernel!r} where a box is needed. Give the Kernel itself.")
     wiring = to_wiring(kernel)
     if len(wiring.nodes) != 1 or wiring != wiring.nodes[0].box.wiring:
         raise MarkovError(f"{kernel} is not a single box. Give a Kernel or a conditional.")

@@ -214,6 +214,9 @@ class Diagram(markov.Diagram):  # type: ignore[misc]
     def __repr__(self) -> str:
         return f"<Diagram {type_text(self.term.dom)} -> {type_text(self.term.cod)}: {self}>"
 
+    def __mul__(self, other: object) -> NoReturn:
+        raise MarkovError("Diagrams have no *. Use >> in sequence, @ in parallel, or mc.product.")
+
     dagger = _refusal("dagger")
     trace = trace_factory = _refusal("trace")
     merge = merge_factory = _refusal("merge")

@@ -22,6 +22,11 @@ class Wire:
     def __bool__(self) -> NoReturn:
         raise MarkovError("A wire has no value to branch on. Put the choice inside a Kernel.")
 
+    def __add__(self, other: object) -> NoReturn:
+        raise MarkovError("A wire has no arithmetic. Make the operation a deterministic Kernel.")
+
+    __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __add__
+
     def __repr__(self) -> str:
         return f"<wire of type {self.builder.types[self.number]}>"
 
@@ -68,6 +73,8 @@ def program(*dom: Ty) -> Callable[[Callable[..., Any]], Diagram]:
     >>> shared == f >> copy(Ty("Y"))
     True
     """
+    if len(dom) == 1 and callable(dom[0]):
+        raise MarkovError("A program needs its input types: write @mc.program(X) or @mc.program().")
     types = tuple(name for part in dom for name in type_names(part))
 
     def record(function: Callable[..., Any]) -> Diagram:

@@ -41,7 +41,7 @@ def positions(wiring: Wiring, ports: Ports | None) -> tuple[int, ...]:
             found.append(index(port) % count)
         else:
             raise MarkovError(
-                f"There is no output {port!r}. Give a label, or a position below {count}."
+                f"There is no output {port}. Give a label as text, or a position below {count}."
             )
     return tuple(found)
 

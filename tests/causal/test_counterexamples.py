@@ -73,6 +73,19 @@ def test_two_experiments_that_each_leave_a_hedge():
     assert_counterexample(effect)
 
 
+def test_larger_graphs_get_small_witnesses():
+    rng, count = random.Random(2), 0
+    while count < 12:
+        model = random_graph(rng, 25, 0.16, 0.08)
+        outcome = model.graph.order[-1]
+        do = rng.choice(model.parents(outcome))
+        if not (effect := model.identify(outcome, do)):
+            count += 1
+            first, second = effect.counterexample()
+            assert first.query([do, outcome]) == second.query([do, outcome])
+            assert first.query(outcome, do) != second.query(outcome, do)
+
+
 def test_an_identifiable_effect_has_none():
     with pytest.raises(mc.MarkovError, match="is identifiable"):
         mc.CausalModel("X -> Y").identify("Y", do="X").counterexample()

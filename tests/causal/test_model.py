@@ -114,6 +114,9 @@ def test_reachable_and_intrinsic_sets():
         (lambda: mc.CausalModel("X -> Y", latent="Z"), "Unknown variable 'Z'"),
         (lambda: mc.CausalModel("X -> Y", latent="X").do("X"), "'X' is latent"),
         (lambda: mc.CausalModel("I_X -> X").soft("X"), "'I_X', which exists"),
+        (lambda: mc.CausalModel("X -> Y").do({"X": 1}), "'X' without values"),
+        (lambda: mc.CausalModel("X -> Y").separated("X", "Y", {"X": 1}), "without values"),
+        (lambda: mc.CausalModel("alarm.bif"), "mc.read"),
         (lambda: mc.CausalModel(3), "dagitty text"),
     ],
 )
