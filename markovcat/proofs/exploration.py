@@ -19,7 +19,7 @@ from markovcat.proofs.rewriting import (
     rules_of,
 )
 from markovcat.wiring.core import Box, Wiring, definitions
-from markovcat.wiring.matching import Host
+from markovcat.wiring.matching import Host, census
 
 Links: TypeAlias = list[tuple[Theorem, str]]
 
@@ -42,16 +42,20 @@ class Theory:
             self._weigh(box)
             if box.kind == "conditional":
                 self._define(box)
-        for theorem, reason in facts:
-            self.add(theorem, reason)
+        self.add(facts)
 
-    def add(self, theorem: Theorem, reason: str) -> bool:
-        """Use a theorem in both directions. Returns whether it is new."""
+    def add(self, facts: Links) -> bool:
+        """Use some theorems in both directions. Returns whether any is new."""
         known = len(self.rules)
-        self._state(theorem, reason)
-        self._state(self._simplified(theorem), reason)
-        self.rules.sort(key=lambda r: self.weight(r.theorem.rhs) - self.weight(r.theorem.lhs))
+        for theorem, reason in facts:
+            self._learn(theorem, reason)
         return len(self.rules) > known
+
+    def _learn(self, theorem: Theorem, reason: str) -> list[Rule]:
+        added = self._state(theorem, reason)
+        return added + self._state(
+            self._simplified(theorem), f"{reason}, conditionals multiplied out"
+        )
 
     def _state(self, theorem: Theorem, reason: str) -> list[Rule]:
         added = []
@@ -65,8 +69,7 @@ class Theory:
         return added
 
     def _define(self, box: Box) -> None:
-        law, reason = defining_equation(box), disintegration_reason(box)
-        added = self._state(law, reason) + self._state(self._simplified(law), reason)
+        added = self._learn(defining_equation(box), disintegration_reason(box))
         self._removals[box] = [rule for rule in added if box in rule.boxes]
 
     def _simplified(self, theorem: Theorem) -> Theorem:
@@ -100,15 +103,26 @@ class Theory:
         weights = self._weights
         return sum([weights.get(node.box) or self._weigh(node.box) for node in wiring.nodes])
 
-    def attempts(self, wiring: Wiring) -> Iterator[Move | None]:
-        """Every rewrite of a diagram, those that simplify it first."""
+    def attempts(self, wiring: Wiring, wanted: Counter[Box] | None) -> Iterator[Move | None]:
+        """Every rewrite of a diagram: first those that simplify it or give the boxes `wanted`."""
         host, leaking = Host(wiring), list[Rule]()
+
+        def cost(rule: Rule) -> float:
+            total = 0.0
+            for box, change in rule.change.items():
+                total += change * (self._weights.get(box) or self._weigh(box))
+                if wanted is not None:
+                    surplus = len(host.places.get(box, ())) - wanted[box]
+                    total += DISTANCE * (abs(surplus + change) - abs(surplus))
+            return total
+
         auxiliary = [b for b in host.places if b.kind == "conditional" and b not in self.boxes]
         for box in auxiliary:
             if box not in self._removals:
                 found = rules_of(rules.flip(defining_equation(box)), disintegration_reason(box))
                 self._removals[box] = [rule for rule in found if box in rule.boxes]
-        for rule in [*(rule for box in auxiliary for rule in self._removals[box]), *self.rules]:
+        offered = [*(rule for box in auxiliary for rule in self._removals[box]), *self.rules]
+        for rule in sorted((rule for rule in offered if host.has(rule.boxes)), key=cost):
             yield from rule.attempts(host, leaking)
         for rule in leaking:
             if rule.opens is None or len(auxiliary) < MAX_AUXILIARY:
@@ -140,6 +154,7 @@ class Frontier:
         self.theory, self.start = theory, start
         self.reached: dict[Wiring, Move | None] = {start: None}
         self._target = None if target is None else _features(target)
+        self._wanted = None if target is None else census(target)
         rule = max((len(rule.theorem.lhs.nodes) for rule in theory.rules), default=0)
         self._largest = 2 * max(len(start.nodes), len((target or start).nodes)) + 2 * rule + 4
         self._order = count()
@@ -152,7 +167,7 @@ class Frontier:
             features = _features(wiring)
             features.subtract(self._target)
             priority += DISTANCE * sum(map(abs, features.values()))
-        attempts = self.theory.attempts(wiring)
+        attempts = self.theory.attempts(wiring, self._wanted)
         heappush(self._queue, _Entry(priority, next(self._order), depth, wiring, attempts))
 
     def advance(self) -> Wiring | None:

@@ -32,6 +32,11 @@ class _Sets(NamedTuple):
         moved = not (z & ~other.z or other.z & ~(x | y))
         return moved and not (other.x & ~(x | other.z) or other.y & ~(y | other.z))
 
+    def remoteness(self, goal: _Sets) -> tuple[int, int]:
+        """Least for a statement with no condition beyond the goal's that separates most wires."""
+        pairs = (self.x & ~self.z).bit_count() * (1 + (self.y & ~self.z).bit_count())
+        return (self.z & ~goal.z).bit_count(), -pairs
+
 
 class _Contraction(NamedTuple):
     """A rule with the left set, right set and condition to which it weakens each premise."""
@@ -118,13 +123,13 @@ def derive(goal: Independence, premises: Iterable[Independence], pairs: int) -> 
     given = [premise for premise in premises if premise.wiring == goal.wiring]
     target, order = _sets(goal), count()
     origins: dict[_Sets, Independence | _Contraction] = {}
-    waiting: list[tuple[int, int, _Sets]] = []
+    waiting: list[tuple[tuple[int, int], int, _Sets]] = []
     strongest: list[_Sets] = []
 
     def offer(sets: _Sets, origin: Independence | _Contraction) -> bool:
         if origins.setdefault(sets, origin) is origin:
-            strength = (sets.x & ~sets.z).bit_count() * (1 + (sets.y & ~sets.z).bit_count())
-            heappush(waiting, (-strength, next(order), sets))
+            rank = (-1, 0) if isinstance(origin, Independence) else sets.remoteness(target)
+            heappush(waiting, (rank, next(order), sets))
         return sets.gives(target)
 
     for fact in chain(given, _from_wiring([goal, *given])):

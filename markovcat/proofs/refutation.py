@@ -26,6 +26,7 @@ from markovcat.wiring.netlist import assemble, parts_of
 if TYPE_CHECKING:
     from markovcat.backends.finite import Finite
 
+SWEEPS = 5
 MAX_UNKNOWNS = 48
 NARROW = 10  # wires of a goal; a wider one is also tried on a few of its outputs
 ZERO = Fraction(0)
@@ -183,25 +184,31 @@ class Refuter:
         return {space: random.choice(sizes) for space in self._types}
 
     def _mend(self, model: Model) -> bool:
-        untouched = set(self.assumptions)
-        for _ in range(3 * len(self.assumptions) + 1):
-            failed = next((item for item in self.assumptions if not _holds(model, item)), None)
-            if failed is None:
+        """Change a table for each assumption that fails, in a few sweeps. Returns if all hold."""
+        for sweep in range(SWEEPS):
+            sound = True
+            for failed in (item for item in self.assumptions if not _holds(model, item)):
+                boxes = [node.box for side in failed.wirings for node in side.nodes]
+                if not boxes or sweep == SWEEPS - 1:
+                    return False
+                model.put(*self._change(model, failed, boxes, sweep == 0))
+                sound = False
+            if sound:
                 return True
-            boxes = [node.box for side in failed.wirings for node in side.nodes]
-            if not boxes:
-                return False
-            # A conditional's own table is seldom at fault, and a box used once spoils nothing else.
-            boxes = [box for box in boxes if box.source is None] or boxes
-            private = [box for box in boxes if self._uses[box] == 1 and failed in untouched]
-            untouched.discard(failed)
-            box = self._random.choice(private or boxes)
-            rows = self._repaired(model, box, failed) if private or self._chance(0.85) else None
-            if rows is None or (box.deterministic and any(len(law) > 1 for law in rows.values())):
-                box = self._random.choice(definitions(*failed.wirings))
-                rows = model.drawn(box)
-            model.put(box, rows)
-        return all(_holds(model, item) for item in self.assumptions)
+        return False
+
+    def _change(
+        self, model: Model, failed: Assumption, boxes: list[Box], first: bool
+    ) -> tuple[Box, Rows]:
+        # A conditional's own table is seldom at fault, and a box used once spoils nothing else.
+        boxes = [box for box in boxes if box.source is None] or boxes
+        private = [box for box in boxes if first and self._uses[box] == 1]
+        box = self._random.choice(private or boxes)
+        rows = self._repaired(model, box, failed) if private or self._chance(0.85) else None
+        if rows is None or (box.deterministic and any(len(law) > 1 for law in rows.values())):
+            box = self._random.choice(definitions(*failed.wirings))
+            rows = model.drawn(box)
+        return box, rows
 
     def _repaired(self, model: Model, box: Box, failed: Assumption) -> Rows | None:
         sides = sorted(failed.wirings, key=lambda side: (census(side)[box] != 1, len(side.nodes)))

@@ -33,7 +33,8 @@ class Rule:
 
     def __init__(self, theorem: Theorem, reason: str, opens: Box | None = None) -> None:
         self.theorem, self.reason, self.opens = theorem, reason, opens
-        self.boxes = census(theorem.lhs)
+        self.boxes, self.change = census(theorem.lhs), census(theorem.rhs)
+        self.change.subtract(self.boxes)
         self._widened: dict[tuple[tuple[int, ...], ...], Rule | None] = {}
 
     def moves(self, host: Host, leaking: list[Rule] | None = None) -> Iterator[Move]:

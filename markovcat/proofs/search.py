@@ -85,7 +85,7 @@ class Prover:
             for assumption in self.assumptions
             for lemma in consequences(self.theory, assumption, self._seeds(), rewrites)
         ]
-        if not sum(self.theory.add(*lemma) for lemma in lemmas):
+        if not self.theory.add(lemmas):
             return None
         self.meeting = Meeting(self.theory, *self.goal.wirings)
         return self.meeting.run(rewrites)

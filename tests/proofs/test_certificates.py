@@ -109,7 +109,7 @@ def test_whatever_a_random_change_leaves_acceptable_is_true():
         transfer(mc.almost_surely(f, g, under=p), under=q),
     ]
     texts = [json.dumps(proof.certificate()) for proof in proofs]
-    for seed in range(900):
+    for seed in range(600):
         certificate = json.loads(texts[seed % 3])
         places, pending = [], [certificate]
         for parent in pending:

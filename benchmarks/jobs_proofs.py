@@ -1,0 +1,88 @@
+"""`prove` and certificates, at the usual size and ten times it. No peer does either."""
+
+import random
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import markovcat as mc
+from benchmarks.harness import Job
+
+X = mc.Ty("X")
+
+
+def _rewriting(size, rng):
+    """A pipeline in which every stage has a hypothesis, given in any order."""
+    old, new = ([mc.Kernel(f"{name}{i}", X, X) for i in range(size)] for name in "fg")
+    goal = mc.Equation(mc.Id(X).then(*old), mc.Id(X).then(*new))
+    return goal, rng.sample(list(map(mc.Equation, old, new)), size), "proved"
+
+
+def _chain_rule(size, rng):
+    names = [f"X{i}" for i in range(size)]
+    joint, order = mc.Kernel("K", mc.Ty("T"), mc.Ty(*names)), rng.sample(names, size)
+    factors = [joint.conditional(name, given=order[i + 1 :]) for i, name in enumerate(order)]
+    return mc.Equation(joint.marginal(order), mc.product(*factors)), [], "proved"
+
+
+def _inversion(size, _):
+    """The inverse of a composite is almost surely the composite of the inverses."""
+    prior = law = mc.Kernel("p", mc.Ty(), X)
+    forward = backward = mc.Id(X)
+    for i in range(size):
+        f = mc.Kernel(f"f{i}", X, X)
+        forward, backward, law = forward >> f, mc.bayesian_inverse(f, law) >> backward, law >> f
+    return mc.almost_surely(mc.bayesian_inverse(forward, prior), backward, law), [], "proved"
+
+
+def _countermodel(size, _):
+    """Almost-sure equality at the end of a pipeline is not equality."""
+    law = mc.Kernel("p", mc.Ty(), X).then(*(mc.Kernel(f"h{i}", X, X) for i in range(size)))
+    f, g = mc.Kernel("f", X, X), mc.Kernel("g", X, X)
+    return mc.Equation(f, g), [mc.almost_surely(f, g, law)], "refuted"
+
+
+def _markov_chain(size, _):
+    """From the local Markov property, the past is independent of the future given the present."""
+    names, middle = [f"X{i}" for i in range(size)], size // 2
+    joint = mc.Kernel("P", mc.Ty(), mc.Ty(*names))
+    local = [mc.independent(joint, names[i], names[: i - 1], names[i - 1]) for i in range(2, size)]
+    goal = mc.independent(joint, names[:middle], names[middle + 1 :], names[middle])
+    return goal, local, "proved"
+
+
+def _proving(question, size, seed):
+    goal, assuming, status = question(size, random.Random(seed))
+
+    def run():
+        verdict = mc.prove(goal, assuming)
+        if verdict.status != status:
+            raise RuntimeError(f"Expected {status} but got {verdict.status}.")
+        return verdict
+
+    return run
+
+
+def _through_a_file(size, seed):
+    proof = _proving(_rewriting, size, seed)().proof
+
+    def run():
+        with tempfile.TemporaryDirectory() as folder:
+            proof.save(Path(folder, "proof.json"))
+            return mc.load_proof(Path(folder, "proof.json"))
+
+    return run
+
+
+def jobs(seed):
+    for name, question, usual, unit in [
+        ("prove by rewriting", _rewriting, 10, "hypotheses"),
+        ("prove the chain rule", _chain_rule, 4, "variables"),
+        ("prove that inversion reverses composites", _inversion, 2, "kernels"),
+        ("prove an independence", _markov_chain, 4, "variables"),
+        ("refute", _countermodel, 3, "kernels"),
+    ]:
+        for size in (usual, 10 * usual):
+            yield Job(name, f"{size} {unit}", partial(_proving, question, size, seed))
+    for size in (10, 100):
+        yield Job("save and load a proof", f"{size} steps", partial(_through_a_file, size, seed))
