@@ -1,0 +1,71 @@
+site_name: markovcat
+site_description: Markov kernels as string diagrams
+theme:
+  name: readthedocs
+  highlightjs: false  # it would load from another site
+  navigation_depth: 2
+
+nav:
+  - Home: index.md
+  - Tutorials:
+      - For the category theorist: tutorials/category-theorist.md
+      - For the causal analyst: tutorials/causal-analyst.md
+      - For the teacher: tutorials/teacher.md
+  - Diagrams and proofs:
+      - Diagrams: diagrams.md
+      - Proofs: proofs.md
+      - What the checker trusts: checker.md
+      - Drawing: drawing.md
+  - Numbers:
+      - Finite tables: finite.md
+      - Continuous kernels: continuous.md
+      - Independence and statistics: statistics.md
+      - Backends: backends.md
+  - Causality:
+      - Causal models: models.md
+      - Queries and samples: queries.md
+      - Separation and adjustment: adjustment.md
+      - Identification: identification.md
+      - Estimation: estimation.md
+      - Data: data.md
+      - Testing a graph: testing.md
+  - Reference:
+      - The command line: cli.md
+      - Files and other libraries: formats.md
+      - API: api.md
+      - The paper: paper.md
+      - Limits: limits.md
+      - Benchmarks: benchmarks.md
+      - Contributing: contributing.md
+
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+hooks: [docs/hooks.py]
+exclude_docs: |
+  /hooks.py
+  __pycache__/
+
+markdown_extensions:
+  - pymdownx.highlight:
+      noclasses: true
+  - pymdownx.superfences
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            show_if_no_docstring: true
+            show_attribute_values: false
+            merge_init_into_class: true
+            members_order: source
+            filters: ["!^_"]
