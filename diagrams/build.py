@@ -12,6 +12,11 @@ GALLERY: dict[str, Callable[[], Figure]] = {}
 
 T, U, W, X, Y, Z = map(mc.Ty, "TUWXYZ")
 NUMBERED = {f"{head}{i}": mc.Math(f"{head}_{i}") for head in "KU" for i in range(3)}
+INVERSES = {
+    "K(X | Y)": mc.Math(r"f^\dag"),
+    "K(Y | Z)": mc.Math(r"g^\dag"),
+    "K(X | Z)": mc.Math(r"(g \circ f)^\dag"),
+}
 NAPKIN = "W -> Z -> X -> Y; W <-> X; W <-> Y"
 
 
@@ -96,12 +101,12 @@ def axioms() -> Figure:
 
 @shown
 def bayesian_inversion() -> Figure:
-    return library.bayesian_inversion().draw()
+    return library.bayesian_inversion().draw(labels=INVERSES)
 
 
 @shown
 def inversion_of_a_composite() -> Figure:
-    return library.inversion_reverses_composites().draw()
+    return library.inversion_reverses_composites().draw(labels=INVERSES)
 
 
 @shown

@@ -31,12 +31,12 @@ def _shade(step: int) -> str:
 
 def _bridge(first: Bounds, second: Bounds) -> Bounds | None:
     """What joins a patch to one that is just above it or just to its right."""
-    left, right = max(first.left, second.left) + _RADIUS, min(first.right, second.right) - _RADIUS
-    bottom, top = max(first.bottom, second.bottom) + _RADIUS, min(first.top, second.top) - _RADIUS
-    if left < right and 0 < second.bottom - first.top < _NEAR:
-        return Bounds(left, first.top, right, second.bottom)
-    if bottom < top and 0 < second.left - first.right < _NEAR:
-        return Bounds(first.right, bottom, second.left, top)
+    left, right = max(first.left, second.left), min(first.right, second.right)
+    bottom, top = max(first.bottom, second.bottom), min(first.top, second.top)
+    if right - left > _NEAR and 0 < second.bottom - first.top < _NEAR:
+        return Bounds(left, first.top - 2 * _RADIUS, right, second.bottom + 2 * _RADIUS)
+    if top - bottom > _NEAR and 0 < second.left - first.right < _NEAR:
+        return Bounds(first.right - 2 * _RADIUS, bottom, second.left + 2 * _RADIUS, top)
     return None
 
 
@@ -57,9 +57,9 @@ def _region(panel: Panel, region: Collection[int], step: int, margin: float) -> 
             patches = [*apart, patch]
     bridges = [_bridge(first, second) for first, second in permutations(patches, 2)]
     clear = [b for b in bridges if b and not any(map(b.meets, others))]
-    return [rectangle(_shade(step), patch, _RADIUS) for patch in patches] + [
-        rectangle(_shade(step), bridge) for bridge in clear
-    ]
+    parts = [rectangle(_shade(step), patch, _RADIUS) for patch in patches + clear]
+    more = tuple(contour for part in parts[1:] for contour in part.contours())
+    return [part._replace(more=more) for part in parts[:1]]
 
 
 class _Drawn:
@@ -130,7 +130,7 @@ def derivation_figure(derivation: Derivation, result: Any = None, **options: Any
 
 
 def _shown(result: Any) -> tuple[str, Scene | None]:
-    """The table and the plot of a result. One that has no plot, being too large, keeps its table."""
+    """The table of a result, and its plot unless it is too large for one."""
     if result is None:
         return "", None
     if not (hasattr(result, "plot") and hasattr(result, "_repr_html_")):

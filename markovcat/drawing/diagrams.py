@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from markovcat.drawing.chains import Sign, chain, line_breaks
 from markovcat.drawing.figure import Figure
 from markovcat.drawing.layering import Matching, Names, by_label, layer, rank
 from markovcat.drawing.options import Options
-from markovcat.drawing.ordering import crossings, poses, reduce_crossings
+from markovcat.drawing.ordering import Pose, best_rows, crossings, poses
 from markovcat.drawing.panel import Panel, bands, length, level_panels
 from markovcat.drawing.placement import Frame, place
 from markovcat.drawing.rows import MAX_BOXES, MAX_ITEMS, MAX_WIRES, Item, Rows, limit
@@ -43,31 +44,44 @@ class _Sides:
             reads = len(wiring.cod) + sum(len(node.inputs) for node in wiring.nodes)
             limit(max(len(wiring.types), reads), MAX_WIRES, "wires")
         self.wirings, self.matchings, self.options, self.sizes = wirings, matchings, options, sizes
+        self.largest = sizes.index(max(sizes))
         self.names = [Names(wiring, wirings) for wiring in wirings]
         self.ranks = rank(wirings, matchings) if matchings else [rank([w], [])[0] for w in wirings]
 
     def _layer(self, index: int, free: bool) -> Rows:
         return layer(self.wirings[index], self.ranks[index], self.names[index], self.options, free)
 
+    def _follower(
+        self, index: int, model: Rows | None, free: bool, done: Mapping[int, Rows]
+    ) -> tuple[Rows, dict[Item, Pose]]:
+        """A side with the boundary of `model`, and the poses that its neighbour's boxes have."""
+        rows = self._layer(index, free)
+        first, last = rows[0][0], rows[-1][0]
+        first.free_outs = last.free_ins = False
+        if model:
+            first.outs = [first.outs[port.index] for port in model[0][0].outs]
+            last.ins = [last.ins[port.index] for port in model[-1][0].ins]
+        if not (done and self.matchings):
+            return rows, {}
+        other = index - 1 if index > self.largest else index + 1
+        here, there, posed = _boxes(rows), _boxes(done[other]), poses(done[other])
+        pairs = self.matchings[min(index, other)].items()
+        matched = pairs if index < other else [(new, old) for old, new in pairs]
+        return rows, {here[mine]: posed[there[theirs]] for mine, theirs in matched}
+
     def _following(self, model: Rows | None, free: bool) -> tuple[float, list[Rows]]:
-        """Every side with the boundary of `model`, each as like the one before as it can be."""
-        cost, items, layouts = 0.0, 0, list[Rows]()
-        for index in range(len(self.wirings)):
-            rows = self._layer(index, free)
-            items += sum(map(len, rows))
+        total, items, done = 0.0, 0, dict[int, Rows]()
+        # The largest side has the least choice, so the others follow it.
+        for index in sorted(range(len(self.sizes)), key=lambda index: abs(index - self.largest)):
+            make = partial(self._follower, index, model, free, done)
+            cost, done[index] = best_rows(make, share=len(self.sizes))
+            total, items = total + cost, items + sum(map(len, done[index]))
             limit(items, 2 * MAX_ITEMS, "or more stretches of wire")
-            first, last = rows[0][0], rows[-1][0]
-            first.free_outs = last.free_ins = False
-            if model:
-                first.outs = [first.outs[port.index] for port in model[0][0].outs]
-                last.ins = [last.ins[port.index] for port in model[-1][0].ins]
-            wanted = {}
-            if index and self.matchings:
-                old, new, before = _boxes(layouts[-1]), _boxes(rows), poses(layouts[-1])
-                wanted = {new[b]: before[old[a]] for a, b in self.matchings[index - 1].items()}
-            cost += reduce_crossings(rows, wanted, share=len(self.wirings))
-            layouts.append(rows)
-        return cost, layouts
+        return total, [done[index] for index in sorted(done)]
+
+    def _leader(self, index: int) -> Rows:
+        """A side with its boundary in the order that suits it best."""
+        return best_rows(lambda: (self._layer(index, free=True), {}), len(self.sizes))[1]
 
     def layouts(self, fixed_boundary: bool = False) -> list[Rows]:
         reorder, small = self.options.reorder, max(self.sizes) <= _FEW_BOXES
@@ -78,11 +92,9 @@ class _Sides:
             layouts = self._following(None, free=False)[1]
             if max(map(crossings, layouts)) <= _FEW_CROSSINGS or not max(self.sizes):
                 return layouts
-        largest = self.sizes.index(max(self.sizes))
-        models = {}
+        models, largest = {}, self.largest
         for index in dict.fromkeys([largest, 0, len(self.sizes) - 1] if small else [largest]):
-            rows = self._layer(index, free=True)
-            reduce_crossings(rows)
+            rows = self._leader(index)
             if len(self.wirings) == 1:
                 return [rows]
             models[tuple(port.index for port in rows[0][0].outs + rows[-1][0].ins)] = rows

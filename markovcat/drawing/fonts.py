@@ -154,19 +154,21 @@ def _words(text: str) -> Iterator[Glyph]:
 @lru_cache(maxsize=1024)
 def formula(source: str) -> Glyph:
     """Any mathematics that matplotlib can set."""
+    from matplotlib import rc_context
     from matplotlib.font_manager import FontProperties
     from matplotlib.textpath import text_to_path
 
     font = FontProperties(size=_UNITS, math_fontfamily="cm")
     try:
-        width, _, _ = text_to_path.get_text_width_height_descent(f"${source}$", font, True)
-        outline = text_to_path.get_text_path(font, f"${source}$", True)
+        with rc_context({"mathtext.default": "it"}):
+            width, _, _ = text_to_path.get_text_width_height_descent(f"${source}$", font, True)
+            outline = text_to_path.get_text_path(font, f"${source}$", True)
     except (ValueError, RecursionError) as error:
         raise MarkovError(
-            f"Cannot typeset the mathematics {source!r}. Keep to the LaTeX that matplotlib's "
-            f"mathtext knows, or give the name as plain text."
+            f"Cannot typeset the mathematics {source!r}. Leave out the dollar signs and keep to "
+            f"the LaTeX that matplotlib's mathtext knows, or give the name as plain text."
         ) from error
-    return _measured(source, width / _UNITS, _contours(*outline))
+    return _measured(source, float(width) / _UNITS, _contours(*outline))
 
 
 def moved(contours: Iterable[Contour], x: float, y: float, scale: float) -> list[Contour]:

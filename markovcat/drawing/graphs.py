@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from itertools import combinations, pairwise
-from math import floor, inf, isfinite
+from math import floor, inf, isfinite, log
 from typing import Any, TypeAlias
 
 from markovcat.drawing.figure import Figure
@@ -125,7 +125,9 @@ def _positioned(graph: MixedGraph, sizes: Mapping[str, Point]) -> Layout | None:
     ]
     spread = Bounds.of(at[node] for node in graph.nodes)
     options = []
-    for stretch in (1.0, 1.4, 2.0, 0.7):  # long names need more room across than down
+    # dagitty scales each axis to its window, and long names need more room across than down.
+    window = 1.3 * spread.height / spread.width if spread.width and spread.height else 1.0
+    for stretch in (1.0, 1.4, 2.0, 0.7, window):
         scale = max(
             (
                 min(wide / (stretch * dx) if dx else inf, high / dy if dy else inf)
@@ -134,7 +136,9 @@ def _positioned(graph: MixedGraph, sizes: Mapping[str, Point]) -> Layout | None:
             default=1.0,
         )
         options.append((scale * max(stretch * spread.width, spread.height), stretch, scale))
-    size, stretch, scale = min(options, key=lambda option: option[0] * (1 + abs(option[1] - 1) / 4))
+    size, stretch, scale = min(
+        options, key=lambda option: option[0] * (1 + abs(log(option[1])) / 4)
+    )
     if not size <= 600 * len(graph.nodes) ** 0.5:
         return None
     scale *= 1.15

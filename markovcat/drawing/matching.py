@@ -8,7 +8,7 @@ from markovcat.wiring.core import Wiring
 
 
 class Change(NamedTuple):
-    """Occurrences by position: those on both sides, and the rewritten region of each side."""
+    """Occurrences by position: those that are left alone, and the rewritten region of each side."""
 
     kept: dict[int, int]
     before: set[int]
@@ -46,6 +46,19 @@ def _match(before: Wiring, after: Wiring) -> dict[int, int]:
     return dict(sorted(matched.items()))
 
 
+def _between(wiring: Wiring, region: set[int]) -> set[int]:
+    """The other occurrences that lie on a path from `region` back into it."""
+    parents = [{wiring.writers[wire] for wire in node.inputs} for node in wiring.nodes]
+    later, earlier = set(region), set(region)
+    for position, reads in enumerate(parents):
+        if reads & later:
+            later.add(position)
+    for position in reversed(range(len(parents))):
+        if position in earlier:
+            earlier |= parents[position]
+    return (later & earlier) - region
+
+
 def compare(before: Wiring, after: Wiring) -> Change:
     """What a step from one wiring to a parallel one keeps and rewrites."""
     kept = _match(before, after)
@@ -66,9 +79,15 @@ def compare(before: Wiring, after: Wiring) -> Change:
     # A step that only adds or removes boxes is shown with the boxes that it does so after.
     if len(kept) in (len(before.nodes), len(after.nodes)) and rewired <= {-1}:
         rewired |= sources
-    untouched = kept.keys() - rewired
-    return Change(
-        kept,
-        set(range(len(before.nodes))) - untouched,
-        set(range(len(after.nodes))) - {kept[old] for old in untouched},
-    )
+    while True:  # a box between two rewritten ones, on either side, is a part of the rewrite too
+        kept = {old: new for old, new in kept.items() if old not in rewired}
+        change = Change(
+            kept,
+            set(range(len(before.nodes))) - kept.keys(),
+            set(range(len(after.nodes))) - set(kept.values()),
+        )
+        rewired = _between(before, change.before) | {
+            back[at] for at in _between(after, change.after)
+        }
+        if not rewired:
+            return change

@@ -8,18 +8,19 @@ the place in that order where it causes the fewest crossings.
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 from math import inf
 from random import Random
 from typing import NamedTuple
 
-from markovcat.drawing.rows import Item, Port, Rows, number_ports
+from markovcat.drawing.rows import Item, Port, Rows, bundle, number_ports, unbundle
 
-EFFORT = 400_000  # pairs of columns compared: a count, so that the result is reproducible
+EFFORT = 300_000  # pairs of columns compared: a count, so that the result is reproducible
 _STARTS, _PATIENCE = 12, 1
-_LENGTH = 0.03  # what a link costs for each column that it passes, where a crossing costs 1
+_SECOND_TRY = 400  # items
+_LENGTH = 0.05  # what a link costs for each column that it passes, where a crossing costs 1
 
 
 class Pose(NamedTuple):
@@ -233,6 +234,27 @@ def _attempts(columns: list[_Column], effort: float) -> Iterator[None]:
         yield  # the mirror image, which may suit the order of the ports better
         if effort <= 0:
             return
+
+
+def best_rows(
+    make: Callable[[], tuple[Rows, Mapping[Item, Pose]]], share: int
+) -> tuple[float, Rows]:
+    """Order fresh rows with their copies late and, if wires cross, again with them early.
+
+    The branches of an early copy may pass a box on both sides.
+    """
+    rows, wanted = make()
+    cost = reduce_crossings(rows, wanted, share)
+    trunks = (item for row in rows for item in row if item.kind == "wire")
+    forked = any(len(item.outs[0].links) > 1 for item in trunks)
+    if forked and crossings(rows) and sum(map(len, rows)) <= _SECOND_TRY:
+        other, wanted_there = make()
+        unbundle(other)
+        rest = reduce_crossings(other, wanted_there, share) - crossings(other)
+        bundle(other)
+        if crossings(other) < crossings(rows) and rest + crossings(other) < cost:
+            return rest + crossings(other), other
+    return cost, rows
 
 
 def reduce_crossings(

@@ -39,7 +39,7 @@ def _outline(contours: Iterable[Contour], closed: bool) -> Outline:
 def _shape(mark: Path | Disc) -> Outline:
     if isinstance(mark, Disc):
         return Outline.circle(mark.centre, mark.radius)
-    return _outline([Contour(mark.start, mark.segments)], mark.closed)
+    return _outline(mark.contours(), mark.closed)
 
 
 class _Painter(Artist):

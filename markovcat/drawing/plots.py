@@ -168,7 +168,10 @@ def density_figure(
         if len(xs) != len(ys):
             raise MarkovError(f"{name!r} has {len(xs)} places but {len(ys)} values. Pair them up.")
         traces.append([(float(x), float(y)) for x, y in zip(xs, ys) if isfinite(x) and isfinite(y)])
-    across = _Axis.over([x for trace in traces for x, _ in trace], _WIDTH)
+    seen = {x for trace in traces for x, _ in trace}
+    across = _Axis.over(
+        [x + dx for x in seen for dx in ((-1, 1) if len(seen) == 1 else (0,))], _WIDTH
+    )
     up = _Axis.over([0.0, *(y for trace in traces for _, y in trace)], _HEIGHT)
     marks, zero = _frame(up, _WIDTH), up.at(0)
     for index, trace in enumerate(traces):

@@ -17,7 +17,7 @@ from markovcat.drawing.scene import Bounds, Mark, Path, polyline
 Curve: TypeAlias = NDArray[np.float64]  # cubic pieces: for each, four points
 
 _CLEARANCE = 4.0
-_BENDS = (0.14, 0.24, 0.36, 0.5, 0.7, 0.95)
+_BENDS = (0.06, 0.14, 0.24, 0.36, 0.5, 0.7, 0.95)
 
 
 class Shape(NamedTuple):
@@ -98,13 +98,13 @@ class Router:
         if not arched:
             yield 0.0, _arc(start, end, 0)
         usual = min(0.42, 42 / float(np.hypot(*(end - start))) + 0.06)
-        bends = [usual, *_BENDS[1:]] if arched else _BENDS
+        bends = [usual, *_BENDS[2:]] if arched else _BENDS
         # An edge that is long, or one of many, is better off in its lane than on a wide detour.
         crowded = via and (len(via) > 8 or len(self.centres) > 60)
         for price, bend in enumerate(bends[:1] if crowded else bends, 1):
             yield price, _arc(start, end, side * bend)
             yield price + 0.3, _arc(start, end, -side * bend)
-            if via[1:-1] and price == (1 if crowded else 3):
+            if via[1:-1] and price == (1 if crowded else 4):
                 yield price + 0.5, _through([tuple(start), *via[1:-1], tuple(end)], self.upright)
         if via:
             yield 9.0, _through([tuple(start), *via, tuple(end)], self.upright)

@@ -82,6 +82,34 @@ def extend(source: Port, row: Row, key: Hashable = None) -> Port:
     return item.outs[0]
 
 
+def unbundle(rows: Rows) -> None:
+    """Move every copy down to its source, so that each reader has a long wire of its own."""
+    for row in rows[::-1]:
+        for item in [item for item in row if item.kind == "wire"]:
+            (source,), port = item.ins[0].links, item.outs[0]
+            for end in port.links[1:]:
+                end.links.clear()
+                link(extend(source, row), end)
+            del port.links[1:]
+
+
+def bundle(rows: Rows) -> None:
+    """Join neighbouring wires that come from one port, which moves their copy up."""
+    for row in rows:
+        joined: Row = []
+        for item in row:
+            last = joined[-1] if joined else None
+            if last and last.kind == item.kind == "wire" and last.ins[0].links == item.ins[0].links:
+                item.ins[0].links[0].links.remove(item.ins[0])
+                for end in item.outs[0].links:
+                    end.links.clear()
+                    link(last.outs[0], end)
+            else:
+                joined.append(item)
+        row[:] = joined
+        number_ports(row)
+
+
 def number_ports(row: Sequence[Item]) -> None:
     """Set the `place` of each port from the order of the row."""
     below = above = 0

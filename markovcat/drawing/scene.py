@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-from markovcat.drawing.fonts import Contour, Point, Segment
+from markovcat.drawing.fonts import Contour, Point, Segment, moved
 from markovcat.drawing.typeset import Label
 
 KAPPA = 0.5523  # a cubic with its controls this far out is a quarter of a circle
@@ -55,18 +55,25 @@ class Bounds(NamedTuple):
 
 
 class Path(NamedTuple):
+    """`more` holds further contours, filled with it so that overlaps come out no darker."""
+
     style: str
     start: Point
     segments: tuple[Segment, ...]
     closed: bool = False
+    more: tuple[Contour, ...] = ()
+
+    def contours(self) -> list[Contour]:
+        return [Contour(self.start, self.segments), *self.more]
 
     @property
     def bounds(self) -> Bounds:
-        return Bounds.of([self.start, *(point for part in self.segments for point in part)])
+        parts = [part for start, segments in self.contours() for part in ((start,), *segments)]
+        return Bounds.of(point for part in parts for point in part)
 
     def shifted(self, dx: float, dy: float) -> Path:
-        segments = tuple(tuple((x + dx, y + dy) for x, y in part) for part in self.segments)
-        return self._replace(start=(self.start[0] + dx, self.start[1] + dy), segments=segments)
+        (start, segments), *more = moved(self.contours(), dx, dy, 1)
+        return Path(self.style, start, segments, self.closed, tuple(more))
 
 
 class Disc(NamedTuple):

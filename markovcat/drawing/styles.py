@@ -49,7 +49,7 @@ STYLES = {
     "reason": Style(fill="muted"),
     "condition": Style(fill="ink"),
     "odd-step": Style(fill="orange", opacity=0.24),
-    "even-step": Style(fill="sky", opacity=0.28),
+    "even-step": Style(fill="blue", opacity=0.2),
     "node": Style("ink", "paper"),
     "edge": Style("ink"),
     "bidirected": Style("ink", dashes=_DASHES),

@@ -28,8 +28,14 @@ def _point(point: Point) -> str:
 
 
 def _data(path: Path) -> str:
-    steps = [("L" if len(part) == 1 else "C") + " ".join(map(_point, part)) for part in path[2]]
-    return f"M{_point(path.start)}{''.join(steps)}{'Z' * path.closed}"
+    steps = []
+    for start, segments in path.contours():
+        steps.append("M" + _point(start))
+        steps += [
+            ("L" if len(part) == 1 else "C") + " ".join(map(_point, part)) for part in segments
+        ]
+        steps.append("Z" * path.closed)
+    return "".join(steps)
 
 
 def _glyph_data(contours: Iterable[Contour]) -> str:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from markovcat.drawing.fonts import Point, Segment
+from markovcat.drawing.fonts import Contour, Point
 from markovcat.drawing.options import Theme
 from markovcat.drawing.scene import NORMAL, Disc, Mark, Path, Scene, Text, number
 from markovcat.drawing.styles import STYLES, palette
@@ -27,12 +27,12 @@ _LIGATURE = re.compile(r"([-`',!?])(?=[-`',])")
 
 def _known(character: str) -> bool:
     """Whether pdflatex sets a character in any font encoding, with no further package."""
-    if character.isascii() or character in "ßæÆœŒøØłŁı–—‘’“”…§":
+    if character.isascii() or character in "ßæÆœŒøØłŁı–—‘’“”…":
         return True
     return character < "\u0180" and unicodedata.normalize("NFD", character)[-1] in _ACCENTS
 
 
-def _source(latex: str) -> str | None:
+def node_text(latex: str) -> str | None:
     """What goes into a label's node, or None if pdflatex has no font for it."""
     latex = unicodedata.normalize("NFC", latex).translate(_IN_MATHEMATICS)
     if not all(map(_known, latex)):
@@ -46,12 +46,15 @@ def _point(point: Point) -> str:
     return f"({number(point[0])},{number(point[1])})"
 
 
-def _course(start: Point, segments: Iterable[Segment], closed: bool) -> str:
-    steps = [_point(start)]
-    for segment in segments:
-        form = "-- {}" if len(segment) == 1 else ".. controls {} and {} .. {}"
-        steps.append(form.format(*map(_point, segment)))
-    return " ".join(steps) + " -- cycle" * closed
+def _course(contours: Iterable[Contour], closed: bool) -> str:
+    courses = []
+    for start, segments in contours:
+        steps = [_point(start)]
+        for segment in segments:
+            form = "-- {}" if len(segment) == 1 else ".. controls {} and {} .. {}"
+            steps.append(form.format(*map(_point, segment)))
+        courses.append(" ".join(steps) + " -- cycle" * closed)
+    return "\n  ".join(courses)
 
 
 def _name(style: str) -> str:
@@ -61,13 +64,12 @@ def _name(style: str) -> str:
 def _command(mark: Mark) -> str:
     style = _name(mark.style)
     if isinstance(mark, Path):
-        return rf"\path[{style}] {_course(mark.start, mark.segments, mark.closed)};"
+        return rf"\path[{style}] {_course(mark.contours(), mark.closed)};"
     if isinstance(mark, Disc):
         return rf"\path[{style}] {_point(mark.centre)} circle[radius={number(mark.radius)}];"
-    source = _source(mark.label.latex)
+    source = node_text(mark.label.latex)
     if source is None:
-        outlines = "\n  ".join(_course(*contour, closed=True) for contour in mark.contours())
-        return f"% {mark.label.text}\n\\fill[{style}] {outlines};"
+        return f"% {mark.label.text}\n\\fill[{style}] {_course(mark.contours(), closed=True)};"
     # Scaled, because LaTeX's smaller sizes are wider than the room that was measured.
     style += f", scale={number(mark.size / NORMAL)}" * (mark.size != NORMAL)
     style += ", rotate=90" * mark.turned

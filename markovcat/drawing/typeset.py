@@ -37,6 +37,7 @@ GREEK = {
     "\\" + name: letter
     for name, letter in zip(_GREEK_NAMES.split(), "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", strict=True)
 }
+_GREEK_TEXT = {rf"\text{{{letter}}}": command for command, letter in GREEK.items()}
 _SPACES = {r"\,": 0.17, r"\;": 0.28, "\\ ": 0.33, r"\!": -0.17, r"\quad": 1.0}
 # Each symbol with the space on either side of it.
 SYMBOLS = {
@@ -136,6 +137,7 @@ def _set(latex: str) -> Label:
     pending = [token for token in reversed(_tokens(latex)) if token != " "]
     while pending:
         token = pending.pop()
+        token = _GREEK_TEXT.get(token, token)
         if text := TEXT_GROUP.fullmatch(token):
             for glyph in fonts.spell(_ESCAPE.sub(lambda match: _UNESCAPED[match[0]], text[1])):
                 label.append(glyph)
@@ -221,8 +223,12 @@ def wrap(widths: list[float], room: float) -> list[slice]:
                 used = width
         return found
 
-    fewest = len(starts(room))
-    even = next(s for step in range(20, 41) if len(s := starts(room * (step / 40))) <= fewest)
+    even = starts(room)
+    for step in range(39, 19, -1):
+        narrower = starts(room * step / 40)
+        if len(narrower) > len(even) or narrower[1:2] == [1] != even[1:2]:
+            break  # one more line, or a first piece left alone
+        even = narrower
     return list(map(slice, even, [*even[1:], len(widths)]))
 
 

@@ -33,6 +33,10 @@ def test_the_region_is_what_the_step_rewrote():
     assert region(f >> g, f >> g) == ["", ""]
 
 
+def test_a_box_between_rewritten_ones_is_in_the_region():
+    assert region(f >> g >> h, k >> g >> k) == ["fgh", "gkk"]
+
+
 def test_another_marginal_of_a_box_is_rewritten():
     joint = mc.Kernel("p", mc.Ty(), X @ Y)
     split = mc.product(joint.conditional("X", given="Y"), joint.marginal("Y"))

@@ -10,7 +10,7 @@ import pytest
 from matplotlib.image import imread
 
 import markovcat as mc
-from markovcat.drawing import SUFFIXES, bar_figure, beside, density_figure, fonts
+from markovcat.drawing import SUFFIXES, bar_figure, beside, density_figure, fonts, tikz
 from markovcat.drawing.scene import Disc, Text
 from markovcat.drawing.typeset import prose
 from tests.corpus import ROOT
@@ -92,6 +92,12 @@ def test_names_stay_text_in_svg():
     assert {*AWKWARD, *SCRIPTS[:-2], "<b>"} <= {element.text for element in root.iter()}
 
 
+def test_many_long_mathematical_labels_are_turned_in_each_text_format():
+    figure = named([mc.Math(rf"\alpha + \beta_{i}") for i in range(9)])
+    assert "rotate(-90)" in figure.svg()
+    assert "rotate=90" in figure.tikz()
+
+
 def test_only_math_is_mathematics():
     assert r"{\$x\textasciicircum{}2\$}" in named(["$x^2$"]).tikz()
     assert "{${x^2}$}" in mc.Kernel(mc.Math("x^2"), X, X).draw().tikz()
@@ -116,7 +122,8 @@ def test_names_stay_text_in_tikz(tmp_path):
 
 @needs("pdflatex")
 def test_every_figure_compiles_as_a_fragment_in_a_plain_paper(gallery, tmp_path):
-    latin = "".join(map(chr, range(32, 0x180)))
+    letters = [*map(chr, range(32, 0x180)), *"–—‘’“”…αΩ≪∘′"]
+    latin = "".join(letter for letter in letters if tikz.node_text(prose(letter).latex))
     figures = [
         *gallery.values(),
         named(AWKWARD, theme="dark"),
@@ -136,7 +143,9 @@ def test_every_figure_compiles_as_a_fragment_in_a_plain_paper(gallery, tmp_path)
 def test_latex_sets_labels_no_wider_than_they_were_measured(gallery, tmp_path):
     scenes = [figure.scene for figure in (*gallery.values(), named([*AWKWARD, "a_b_c_d_e_f"]))]
     labels = {text.label.latex: text.label for scene in scenes for text in marks(scene, Text)}
-    probes = [rf"\setbox0\hbox{{${latex}$}}\typeout{{WIDTH \the\wd0}}" for latex in labels]
+    probes = [
+        rf"\setbox0\hbox{{{tikz.node_text(latex)}}}\typeout{{WIDTH \the\wd0}}" for latex in labels
+    ]
     document = named(["f"]).tikz().replace(r"\begingroup", "\n".join([*probes, r"\begingroup"]))
     log = compile_latex(document, tmp_path).splitlines()
     widths = [float(line[6:-2]) for line in log if line.startswith("WIDTH")]

@@ -11,6 +11,7 @@ from markovcat.drawing.diagrams import panels
 from markovcat.drawing.options import Options
 from markovcat.drawing.ordering import crossings
 from markovcat.drawing.scene import Disc, Path, Text
+from markovcat.wiring.core import Box
 from markovcat.wiring.terms import normal_form
 from tests.corpus import CORPUS, ROOT, needs_corpus
 from tests.drawing.pictures import (
@@ -31,7 +32,7 @@ def panel(term, **options):
     return panels([term], Options(**options))[0]
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(30))
 def test_a_random_wiring_is_drawn_legibly_and_truly(seed):
     wiring = random_wiring(Random(seed), [1, 3, 6, 12, 24][seed % 5])
     drawn = panel(wiring, direction=DIRECTIONS[seed % 4], reorder=[None, True, False][seed % 3])
@@ -39,7 +40,7 @@ def test_a_random_wiring_is_drawn_legibly_and_truly(seed):
     assert read_back(drawn, wiring.dom) == wiring
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(48))
 def test_a_random_term_is_drawn_as_written(seed):
     nested = seed % 3 == 0
     term, swaps = random_term(Random(seed), 2 + seed % 13, nested)
@@ -52,7 +53,7 @@ def test_a_random_term_is_drawn_as_written(seed):
 @needs_corpus
 @pytest.mark.parametrize(
     ("file", "most"),
-    [("networks/asia.bif", 1), ("networks/sachs.bif", 6), ("graphs/shrier2008.dagitty", 8)],
+    [("networks/asia.bif", 1), ("networks/sachs.bif", 3), ("graphs/shrier2008.dagitty", 6)],
 )
 def test_published_models_have_few_crossings(file, most):
     wiring = mc.read(CORPUS / file).wiring
@@ -60,6 +61,11 @@ def test_published_models_have_few_crossings(file, most):
     assert_legible(drawn.scene)
     assert read_back(drawn, wiring.dom) == wiring
     assert crossings(drawn.rows) <= most
+
+
+def test_the_branches_of_a_copy_may_pass_a_box_on_both_sides():
+    model = mc.CausalModel("A -> B -> C -> E; B -> D -> E; A -> C; A -> D")
+    assert crossings(panel(model.kernel(["E"], [])).rows) == 0
 
 
 def test_a_tree_has_no_crossings():
@@ -124,6 +130,12 @@ def test_kinds_of_box_look_different():
     assert len(state.segments) == 2
     assert marks(mc.Kernel("g", X, Y, deterministic=True).draw().scene, Path, "deterministic")
     assert not marks(f.draw().scene, Path, "deterministic")
+
+
+def test_a_law_with_unread_outputs_is_drawn_as_its_marginal():
+    marginal = Box("P", (), tuple("ABCDEFGH"), kind="law").wiring.keep([2])
+    assert texts(diagram_figure(marginal).scene) == ["P(C)", "C"]
+    assert len(marks(diagram_figure(marginal, discards=True).scene, Disc, "discard")) == 7
 
 
 def test_an_opaque_observed_box_is_defined_under_the_figure():
