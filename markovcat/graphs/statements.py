@@ -234,7 +234,7 @@ class Statements:
     def _refuse_split_name(self, start: int) -> None:
         """`X -> blood pressure -> Y` is two edges to dagitty, and rarely to whoever typed it."""
         first, second = pair = self._tokens[start - 1], self._tokens[start]
-        are_symbols = max(map(len, pair)) <= 2  # as in `X -> Y Z1 -> Y`
+        are_symbols = all(len(word.rstrip("0123456789_")) <= 2 for word in pair)  # Y, x_100
         if first != second and not are_symbols and _is_word(first) and pair in self._spaced:
             raise self.error(
                 start,
