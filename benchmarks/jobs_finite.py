@@ -6,6 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 import pyagrum as gum
+import sympy
 from discopy import markov, tensor
 
 import markovcat as mc
@@ -198,6 +199,12 @@ def possibilistic(spaces, tables):
     return mc.Possibilistic(spaces, {box: table > 0 for box, table in tables.items()})
 
 
+def symbolic(spaces, tables):
+    """The first table has a symbol in it."""
+    t = sympy.Symbol("t")
+    return mc.Symbolic(spaces, tables | {next(iter(tables)): [t, 1 - t]})
+
+
 def jobs(seed: int) -> Iterator[Job]:
     load = cache(partial(Network, seed=seed))
 
@@ -233,6 +240,7 @@ def jobs(seed: int) -> Iterator[Job]:
         ("Evaluate", mc.Finite, (400, 4000)),
         ("Evaluate in fractions", partial(mc.Finite, exact=True), (40, 400)),
         ("Evaluate possibilities", possibilistic, (40, 400)),
+        ("Evaluate in symbols", symbolic, (10, 100)),
     ]:
         for boxes in sizes:
             yield Job(name, f"{boxes} boxes", partial(evaluate_ours, make, *banded(boxes, seed)))

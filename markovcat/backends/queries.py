@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import count, repeat
 from math import prod
 from operator import itemgetter
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from markovcat.backends.protocol import Query
 from markovcat.backends.spaces import Array, Space
 from markovcat.backends.table import Table
 from markovcat.backends.tabular import Tabular
+from markovcat.errors import TooLargeError
 from markovcat.wiring.netlist import Key
 
 Term: TypeAlias = tuple[str, Array]  # a table with its scope
@@ -89,7 +90,10 @@ class Program:
                         ready[made] = scope, multiply(formula(scopes, scope), work, *arrays)
                     else:
                         ready[made] = scope, Plan(scopes, scope, self.sizes).run(arrays)
-        program = Program(list(ready.values()), fixed, self.keep, self.sizes)
+        try:
+            program = Program(list(ready.values()), fixed, self.keep, self.sizes)
+        except TooLargeError:  # the search for an order was luckier the first time
+            return self
         return program if program.plan.cost <= plan.cost else self
 
     def batch(self, places: Array) -> Array:
@@ -151,6 +155,14 @@ class Network:
         return Program(terms, self.fixed, keep, self.sizes)
 
 
+class Aside(NamedTuple):
+    """Separated evidence, with the probability of a part of it. One value, for threads' sake."""
+
+    unchecked: Sequence[tuple[str, Array, Callable[[Sequence[Any]], Any]]]
+    checked: Sequence[str]
+    program: Program | None
+
+
 class Posterior:
     """A query as a function of its values."""
 
@@ -170,37 +182,42 @@ class Posterior:
         evidence = {name: network.above([name]) for name in query.conditions if name in valued}
         self.program = network.program(_join(terms, evidence, network.fixed), keep)
         # Evidence that is separated from the outcome changes nothing, unless it is impossible.
-        self.aside = [
+        aside = [
             (name, table, itemgetter(*map(network.fixed.get, scope, repeat(-1))))
             for name, ((scope, table), *_) in evidence.items()
             if np.count_nonzero(table) < table.size
         ]
-        self.doubted: list[str] = []
-        self.check: Program | None = None
+        self.aside = Aside(aside, (), None) if aside else None
 
-    def _update_check(self, index: Sequence[Any]) -> None:
-        """Make `check` the probability of at least the separated evidence that may be impossible.
+    def _check(self, index: Sequence[Any]) -> Program | None:
+        """The probability of at least the separated evidence that may be impossible.
 
         That is the evidence which some state of its parents rules out.
         """
-        doubtful = []
-        for name, table, pick in self.aside:
+        if self.aside is None:
+            return None
+        unchecked, checked, program = self.aside
+        names = []
+        for name, table, pick in unchecked:
             likelihood = table[pick(index)]
             if np.count_nonzero(likelihood) < likelihood.size:
-                doubtful.append(name)
-        if doubtful:
-            # The second time, take all of it, so that there is no third.
-            names = self.doubted + [name for name, *_ in self.aside] if self.check else doubtful
+                names.append(name)
+        if names:
+            if program:  # the second time, take all of it, so that there is no third
+                names = [*checked, *[name for name, _, _ in unchecked]]
             network = Network(self.backend, self.query)
             network.sizes.update(zip(network.fixed, [space.size for space in self.settings]))
-            program = network.program(network.above(dict.fromkeys(names)))
-            self.check, self.doubted = program.folded() if self.calls > 1 else program, names
-            self.aside = [entry for entry in self.aside if entry[0] not in names]
+            program = network.program(network.above(names))
+            program = program.folded() if self.calls > 1 else program
+            self.aside = Aside([item for item in unchecked if item[0] not in names], names, program)
+        return program
 
     def _count(self, calls: int) -> None:
         """Fold once the query turns out to be asked more than once."""
         if self.calls <= 1 < self.calls + calls:
-            self.program, self.check = self.program.folded(), self.check and self.check.folded()
+            self.program, aside = self.program.folded(), self.aside
+            if aside and aside.program:
+                self.aside = aside._replace(program=aside.program.folded())
         self.calls += calls
 
     def __call__(self, values: Sequence[Any]) -> Table:
@@ -213,9 +230,8 @@ class Posterior:
             least = total.min()
         else:
             least = total = np.add.reduce(joint, None)
-        if self.aside:
-            self._update_check(index)
-        if least < LIKELY or (self.check and not self.check(index) > 0):
+        check = self._check(index)
+        if least < LIKELY or (check and not check(index) > 0):
             return Tabular.answer(backend, self.query)(values)  # type: ignore[no-any-return]
         kernel = Bounds(joint / total)
         return Table(self.free, self.query.outcomes, self.spaces, kernel, backend.arithmetic)
@@ -226,9 +242,8 @@ class Posterior:
         joint = self.program.batch(places)
         total = joint.reshape(-1, places.shape[1]).sum(axis=0)
         trusted = total >= LIKELY
-        self._update_check([*places, WHOLE_AXIS])
-        if self.check:
-            trusted &= self.check.batch(places) > 0
+        if check := self._check([*places, WHOLE_AXIS]):
+            trusted &= check.batch(places) > 0
         return np.moveaxis(joint / np.maximum(total, LIKELY), -1, 0), trusted
 
 

@@ -102,9 +102,11 @@ def mechanism(model: CausalModel, name: str) -> Any:
 
 def _assigned(values: Values | None) -> tuple[tuple[str, ...], Mapping[str, Any]]:
     """The names in an argument, and the values that it gives them. None leaves a name free."""
+    if type(values) is tuple:
+        return values and as_names(values), {}
     if type(values) is dict or isinstance(values, Mapping):
         return tuple(values), {name: value for name, value in values.items() if value is not None}
-    return (() if type(values) is tuple and not values else as_names(values)), {}
+    return as_names(values), {}
 
 
 def _valued(values: Mapping[str, Any] | None, argument: str) -> Mapping[str, Any]:
@@ -159,16 +161,16 @@ def query(model: CausalModel, outcome: Names, do: Values = (), given: Values = (
     backend = _backend(model)
     (do_names, settings), (given_names, evidence) = _assigned(do), _assigned(given)
     values = {**settings, **evidence}
-    key = (id(model.mechanisms), _outcome(outcome), do_names, given_names, tuple(values))
+    key = (id(model), _outcome(outcome), do_names, given_names, tuple(values))
     plans = backend.prepared
     plan = plans.get(key)
     if plan is None:
         if len(plans) >= MAX_PREPARED:
             plans.clear()
         question = _question(model, *key[1:])
-        # The entry holds the question, so that no other mechanisms can come to have this id.
-        plan = plans[key] = backend.answer(question), question
-    answer, question = plan
+        # The entry holds the model, so that no other can come to have its id.
+        plan = plans[key] = backend.answer(question), question, model
+    answer, question, _ = plan
     result = answer([*map(values.__getitem__, question.valued)])
     if question.inputs and question.conditions and hasattr(result, "reordered"):
         # The backend has put all the inputs first, but only those under `do` belong there.

@@ -89,6 +89,24 @@ def test_repeated_queries_agree_with_enumeration(thresholds):
     assert impossible > 20
 
 
+def test_much_evidence_agrees_with_exact_fractions():
+    for seed in range(12):
+        rng = random.Random(seed)
+        model, tables = random_model(rng, count=40, zeros=0.1)
+        exact = model.with_mechanisms(tables, exact=True)
+        outcome, *given = rng.sample(model.observed, 21)
+        columns = {
+            name: column for name, column in model.sample(4, seed=0).items() if name in given
+        }
+        for name in given[:4]:
+            columns[name][-1] = 0  # which may well be impossible
+        truth = exact.query_many(outcome, columns).astype(float)
+        np.testing.assert_allclose(model.query_many(outcome, columns), truth)
+        for row, expected in enumerate(truth):
+            case = {name: column[row] for name, column in columns.items()}
+            np.testing.assert_allclose(model.query(outcome, given=case).array, expected)
+
+
 def test_query_many_agrees_with_enumeration(thresholds):
     for seed in range(60):
         rng, model, tables, outcome, do, given = random_question(seed)
@@ -116,7 +134,7 @@ def test_evidence_is_kept_under_an_intervention():
     assert MODEL.query("Y", do={"X": 1}, given={"D": 1})[1] == pytest.approx(56 / 59)
 
 
-def test_impossible_evidence_gets_no_number_even_if_separated():
+def test_impossible_evidence_gets_no_number_even_if_separated(thresholds):
     tables = {"A": [1, 0], "B": [[1, 0], [0.5, 0.5]], "Y": [0.3, 0.7]}
     model = mc.CausalModel("A -> B; Y").with_mechanisms(tables)
     for _ in range(3):
