@@ -77,7 +77,7 @@ class Dataset:
             ):
                 self.measured.discard(name)
         self.engine = source if options.discrete and isinstance(source, Engine) else None
-        if self.engine and self.weights and not self.engine.holds_numbers(self.weights):
+        if self.engine and self.weights and not self._can_add(self.engine, self.weights):
             self.engine = None
         self.found: dict[str, Values | Array] = {}
         self.missing: dict[str, int] = {}
@@ -86,12 +86,18 @@ class Dataset:
         else:
             self._fetch(spare)
 
+    @cached_property
+    def _missing_numbers(self) -> list[float]:
+        cells = [declared_cell(text) for text in self.options.missing or () if text]
+        return [cell.number for cell in cells if cell.number is not None]
+
+    def _can_add(self, engine: Engine, weights: str) -> bool:
+        return engine.holds_numbers(weights) and (engine.typed or not self._missing_numbers)
+
     def _read(self, name: str, column: Column) -> Values | Array:
         if name in self.measured and not isinstance(column, Coded):
             numbers = column.astype(float)
-            for text in self.options.missing or ():
-                if text and (code := declared_cell(text).number) is not None:
-                    numbers[numbers == code] = np.nan
+            numbers[np.isin(numbers, self._missing_numbers)] = np.nan
             return numbers
         return self._values(name, column)
 
@@ -189,8 +195,7 @@ class Dataset:
                 absent = [raw for raw, cell in zip(column.raw, column.cells) if cell is None]
                 self.gaps[name] = [raw for raw in absent if raw is not None and raw == raw]
         if self.weights:
-            codes = [declared_cell(text).number for text in self.options.missing or () if text]
-            self.gaps[self.weights] = [c for c in codes if c is not None and self.source.typed]
+            self.gaps[self.weights] = self._missing_numbers
         self.used = self.size
         for name, gaps in self.gaps.items():
             kept = int(engine.group(self.names[:1], {name: gaps}, None).size.sum())
@@ -212,7 +217,13 @@ class Dataset:
         whole = self.found[name]
         meaning = dict(zip(whole.raw, whole.cells)) if isinstance(whole, Values) else {}
         values, codes = coded(column)
-        return Values(values, [meaning.get(value) for value in values], codes)
+        part = Values(values, [meaning.get(value) for value in values], codes)
+        if (gaps := part.gaps()) is not None and gaps.any():
+            raise MarkovError(
+                f"The column {name!r} of {self.source.label} changed between two readings. Save "
+                f"the data to a file first."
+            )
+        return part
 
     def _encode(self, name: str, column: Values | Array) -> Array:
         variable = self.variables[name]

@@ -66,6 +66,8 @@ def _from_series(series: Any) -> Column:
         except TypeError as error:
             raise type_error(series.name, series.dtype) from error
         return Coded([None if gap else v for v, gap in zip(values.tolist(), values.isna())], codes)
+    if series.dtype == nw.Boolean:
+        return Coded([False, True, None], series.cast(nw.Int8).fill_null(2).to_numpy())
     if series.dtype == nw.Object:
         return coded(series.to_list())
     series = series.cast(nw.String).fill_null("")
@@ -117,7 +119,9 @@ class LazyFrame(Engine):
         frame = self.frame.select(nw.nth(self.place(name)).alias(alias[name]) for name in alias)
         tests = [~nw.col(alias[name]).is_null() for name in gaps]
         tests += [~nw.col(alias[name]).is_nan() for name in gaps if self._type(name).is_float()]
-        tests += [~nw.col(alias[name]).is_in(list(gap)) for name, gap in gaps.items() if gap]
+        for name, values in gaps.items():
+            column = nw.col(alias[name])
+            tests += [(column.cast(nw.String) if type(v) is str else column) != v for v in values]
         frame = frame.filter(*tests) if tests else frame
         return frame.select(*dict.fromkeys(alias[name] for name in names))
 

@@ -67,7 +67,7 @@ def from_array(array: Array) -> Column:
     """The column that a NumPy array holds. Masked cells are missing."""
     if np.ma.is_masked(array):
         if array.dtype.kind in "iuf":
-            return np.ma.filled(array.astype(float), np.nan)
+            return np.ma.filled(array if array.dtype.kind == "f" else array.astype(float), np.nan)
         return coded(array.tolist())
     array = np.asarray(array)
     return array if array.dtype.kind in "iuf" else coded(array)

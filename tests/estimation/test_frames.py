@@ -89,6 +89,21 @@ def test_an_engine_counts_without_handing_over_rows(tmp_path, monkeypatch, kind,
     assert 0 < max(sizes) <= 4096
 
 
+@pytest.mark.parametrize("kind", ["lazy polars", "arrow", "duckdb", "csv", "parquet"])
+def test_gaps_of_every_type(tmp_path, kind):
+    rows = [[0, "a", True, 1], [0, "a", False, 3], [-99, "a", True, 1], [None, "a", True, 1]]
+    rows += [[0, "?", True, 1], [0, None, True, 1], [0, "a", None, 1], [0, "a", True, -99]]
+    frame = pd.DataFrame(rows, columns=list("ZXYw")).convert_dtypes().astype({"X": "category"})
+    table = EFFECT.estimate(KINDS[kind](frame, tmp_path), "w", missing=[-99, "?"])
+    assert (table["a", True], table.diagnostics.dropped) == (0.25, 6)
+
+
+def test_single_precision_doses_keep_their_text(tmp_path):
+    doses = pd.array([0.1, 0.1, 0.3, None], dtype="Float32")
+    frame = pd.DataFrame({"Z": 0, "X": doses, "Y": [0, 1, 1, 1]})
+    assert EFFECT.estimate(KINDS["parquet"](frame, tmp_path))["0.1", 1] == 0.5
+
+
 def test_the_order_of_categories_and_declared_states_are_kept(frame):
     ordered = frame.assign(X=pd.Categorical(frame.X, ["sugar", "drug"]))
     assert EFFECT.estimate(ordered).states["X"] == ("sugar", "drug")
