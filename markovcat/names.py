@@ -33,7 +33,7 @@ def as_tuple(items: Any) -> tuple[Any, ...]:
 
 def as_names(names: Names | None) -> tuple[str, ...]:
     """Read one name or several, none of them twice."""
-    if isinstance(names, dict) and names:
+    if isinstance(names, dict) and any(value is not None for value in names.values()):
         raise MarkovError(
             f"Give the names {listing(names)} without values here. Values go to `query`, or index "
             f"the table that results."

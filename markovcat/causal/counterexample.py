@@ -1,7 +1,8 @@
 """Two positive models that agree on the laws at hand and differ on the effect.
 
-Take a connected part D of a district that no law reaches. Fair latent bits on a spanning tree of D make every proper
-part of it uniform, so the models can differ only in the bias of the parity of all of D.
+Take a connected part D of a district that no law reaches. Fair latent bits on a spanning tree of D
+make every proper part of it uniform, so the models can differ only in the bias of the parity of all
+of D.
 
 Each law that leaves D alone has a hedge F. Bits on F \\ D give a sign s whose mean is a known r
 while all of F runs, and 0 once the question intervenes on part of it. The bias of D is proportional

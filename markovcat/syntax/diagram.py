@@ -157,7 +157,7 @@ class Diagram(markov.Diagram):  # type: ignore[misc]
         return Diagram.from_term(calculus.marginal(self.wiring, keep))
 
     def conditional(self, of: Ports, given: Ports = ()) -> Kernel:
-        """A version of the conditional kernel: an opaque box that reads `given`, then the inputs."""
+        """A version of the conditional: an opaque box that reads `given`, then the inputs."""
         return Kernel.from_box(calculus.conditional(self.wiring, of, given))
 
     def __call__(self, *wires: Any) -> Any:
