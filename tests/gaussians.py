@@ -178,7 +178,15 @@ class LinearModel:
         return matrix, effects @ (self.means * free), effects * (self.variances * free) @ effects.T
 
 
-def estimand_outcomes(count, size=(4, 7), **options):
+def from_covariance(effect, model):
+    """The value of an effect when the observed law is given as one covariance, in floats."""
+    (law,) = effect.question.laws
+    joint = model.query(law.cod)
+    kernels = {law: mc.Normal(mean=joint.mean, cov=joint.cov)}
+    return mc.Gaussian(dict.fromkeys(law.cod, 1), kernels)(effect.estimand)
+
+
+def estimand_outcomes(count, size=(4, 7), evaluate=mc.Effect.evaluate, **options):
     """How the estimands of `count` identifiable effects fare on the observed law alone."""
     rng, outcomes = random.Random(0), Counter()
     while outcomes.total() < count:
@@ -189,7 +197,7 @@ def estimand_outcomes(count, size=(4, 7), **options):
             continue
         truth = LinearModel(graph, rng.getrandbits(32), **options)
         try:
-            gap = error(effect.evaluate(truth.model), truth(outcome, do))
+            gap = error(evaluate(effect, truth.model), truth(outcome, do))
             outcomes["right" if gap < 1e-6 else "wrong"] += 1
         except mc.PositivityError:
             outcomes["refused"] += 1

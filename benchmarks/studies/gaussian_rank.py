@@ -18,7 +18,7 @@ SETTINGS = {
 }
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if sys.argv[1:] else 1000
+    count = int(sys.argv[1]) if sys.argv[1:] else 400
     for name, options in SETTINGS.items():
         nested = Counter(
             nested_outcome(seed, 1 + seed % 3, **options) for seed in range(count // 4)

@@ -56,7 +56,7 @@ def rejections(repeats, n, levels=(0.05, 0.01)):
 
 
 if __name__ == "__main__":
-    repeats, rows = map(int, sys.argv[1:] or (1000, 2000))
+    repeats, rows = map(int, sys.argv[1:] or (500, 2000))
     for (name, holds), shares in rejections(repeats, rows).items():
         print(
             f"{name:32} {'independent' if holds else 'dependent':12}", *(f"{s:.3f}" for s in shares)

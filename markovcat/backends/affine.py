@@ -15,6 +15,7 @@ Array: TypeAlias = NDArray[np.float64]
 
 CANCELLED = 1e-11  # a sum this small against its terms is zero
 ROUNDING = 1e-13  # the same for means and given covariances, whose small differences are data
+RESOLUTION = ROUNDING**0.5  # so a given covariance shows no fainter standard deviation
 INDEFINITE = 1e-9  # how far a correlation matrix may be from a positive semidefinite one
 
 
@@ -50,19 +51,23 @@ def square_root(cov: Array) -> Array | None:
     return scale[:, None] * factor
 
 
-def row_reduce(table: Array, count: int, width: int) -> tuple[list[int], list[int]]:
+def row_reduce(
+    table: Array, count: int, width: int, floors: Array | None = None
+) -> tuple[list[int], list[int]]:
     """Gauss-Jordan elimination in place, with pivots in the first `count` rows and `width` columns.
 
-    Returns the rows and the columns of the pivots. Columns past `width` end with the constant.
+    Returns the rows and the columns of the pivots. Columns past `width` end with the constant. A
+    row gets no pivot unless it has an entry above its floor.
     """
     tolerance = np.full(table.shape[1], CANCELLED)
     tolerance[width:][-1:] = ROUNDING
     size = np.abs(table)  # the largest term that went into each entry
     rows, columns = [], []
     for row in range(count):
-        if not table[row, :width].any():
+        entries = np.abs(table[row, :width])
+        if entries.max(initial=0) <= (0 if floors is None else floors[row]):
             continue
-        column = int(np.abs(table[row, :width]).argmax())
+        column = int(entries.argmax())
         size[row] /= abs(table[row, column])
         table[row] /= table[row, column]
         others, used = np.flatnonzero(table[:, column]), np.flatnonzero(table[row])
@@ -79,6 +84,11 @@ def row_reduce(table: Array, count: int, width: int) -> tuple[list[int], list[in
 
 def rank(matrix: Array) -> int:
     """The rank, whatever the scales of the rows and of the columns."""
+    if min(matrix.shape) > 50:  # elimination is slow, and most matrices are far from singular
+        unit = matrix / np.abs(matrix).max(axis=1, keepdims=True, initial=1e-300)
+        sizes = np.linalg.svd(unit, compute_uv=False)
+        if sizes[-1] > 1e-8 * sizes[0]:
+            return len(sizes)
     return len(row_reduce(matrix.copy(), *matrix.shape)[0])
 
 
@@ -98,8 +108,12 @@ def _regress(rows: Array, cut: int) -> tuple[Array, Array, float]:
     return gain, lower[cut:, cut:], float(np.vdot(inverse, inverse)) / max(len(rows), 1)
 
 
-def condition(matrix: Array, mean: Array, factor: Array, cut: int) -> Conditional:
-    """The first `cut` coordinates given the others."""
+def condition(matrix: Array, mean: Array, factor: Array, cut: int, blurred: bool) -> Conditional:
+    """The first `cut` coordinates given the others.
+
+    A `blurred` factor comes from a singular covariance in floats, so faint noise may be rounding.
+    Conditioning on such noise determines nothing.
+    """
     given, width = len(mean) - cut, factor.shape[1]
     # A row for each y, which must come to zero, then one for each x. The columns are ε, then u.
     table = np.zeros((len(mean), width + given + matrix.shape[1] + 1))
@@ -119,9 +133,14 @@ def condition(matrix: Array, mean: Array, factor: Array, cut: int) -> Conditiona
             return Conditional(shifted, scale[given:] * residual, shifted[:0])
 
     # Solving y for some of the noise leaves a well-conditioned regression on the rest of it.
-    solved, _ = row_reduce(table, given, width)
+    floors = scale.ravel() * (RESOLUTION if blurred else 0)
+    solved, _ = row_reduce(table, given, width, floors)
+    unsolved = np.delete(table[:given], solved, axis=0)
+    constraints = unsolved[:, width:]
+    constraints[unsolved[:, :width].any(axis=1)] = np.eye(1, constraints.shape[1])[:, ::-1]
     noise, basis = table[given:, :width], table[given:, :width].copy()
-    independent, columns = row_reduce(basis, cut, width)
+    noise[np.abs(noise).max(axis=1, initial=0) <= floors[given:]] = 0
+    independent, columns = row_reduce(basis, cut, width, floors[given:])
     gain, residual, _ = _regress(
         np.vstack([table[solved, :width], basis[independent]]), len(solved)
     )
@@ -129,5 +148,5 @@ def condition(matrix: Array, mean: Array, factor: Array, cut: int) -> Conditiona
     return Conditional(
         table[given:, width:] - product(loading, gain) @ table[solved, width:],
         product(loading, residual),
-        np.delete(table[:given, width:], solved, axis=0),
+        constraints,
     )

@@ -46,24 +46,24 @@ def _is_distribution(value: object) -> bool:
     return hasattr(value, "rvs") or (hasattr(value, "sample") and hasattr(value, "logpdf"))
 
 
-def _scipy_draws(distribution: Any, rng: np.random.Generator, n: int) -> Any:
-    if not hasattr(distribution, "rvs"):
-        per_draw = np.shape(distribution.support()[0]) == (n,)
-        return distribution.sample(() if per_draw else n, rng=rng)
-    if hasattr(distribution, "dist"):
-        return distribution.rvs(size=n, random_state=rng)
-    # A multivariate distribution drops the axis of a single draw.
-    return distribution.rvs(size=max(n, 2), random_state=rng)[:n]
+def _scipy_draws(distribution: Any, rng: np.random.Generator, n: int, constant: bool) -> Any:
+    """`n` draws. Unless it is `constant`, the parameters may have an axis for them."""
+    if not hasattr(distribution, "support"):  # a multivariate one drops the axis of a single draw
+        return distribution.rvs(size=max(n, 2), random_state=rng)[:n]
+    parameters = [*getattr(distribution, "args", ()), *getattr(distribution, "kwds", {}).values()]
+    shape = np.broadcast_shapes(*map(np.shape, parameters or distribution.support()))
+    extra = () if shape[:1] == (n,) and not constant else (n,)
+    if hasattr(distribution, "rvs"):
+        return distribution.rvs(size=extra + shape, random_state=rng)
+    return distribution.sample(extra, rng=rng)
 
 
 def _scipy_log_density(distribution: Any, points: Column) -> Any:
-    if hasattr(distribution, "rvs"):
-        return getattr(distribution, "logpmf" if hasattr(distribution, "logpmf") else "logpdf")(
-            points
-        )
+    logs = distribution.logpmf(points) if hasattr(distribution, "logpmf") else -np.inf
     # In the newer interface every variable has both, and the density of an atom is infinite.
-    mass = distribution.logpmf(points) if hasattr(distribution, "logpmf") else -np.inf
-    return mass if np.isfinite(mass).any() else distribution.logpdf(points)
+    if hasattr(distribution, "logpdf") and not np.isfinite(logs).any():
+        logs = distribution.logpdf(points)
+    return np.reshape(logs, (len(points), -1)).sum(axis=1)
 
 
 class _NoRandomness:
@@ -176,7 +176,7 @@ class Draw:
         if _is_distribution(made):
             if self.box.deterministic:
                 _NoRandomness().random()
-            made = _scipy_draws(made, rng, n)
+            made = _scipy_draws(made, rng, n, constant=made is self.kernel)
             made = tuple(made.T) if count > 1 and made.ndim == 2 else made
         parts = (
             made if isinstance(made, tuple) or (count > 1 and isinstance(made, list)) else (made,)

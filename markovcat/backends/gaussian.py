@@ -202,7 +202,9 @@ def conditioned(joint: Normal, given: int, cause: str) -> Normal:
     """`joint` given its last `given` outputs, which it reads before its inputs."""
     kept = len(joint.output_dims) - given
     cut = sum(joint.output_dims[:kept])
-    slope, factor, rows = affine.condition(joint.matrix, joint.mean, joint.factor, cut)
+    slope, factor, rows = affine.condition(
+        joint.matrix, joint.mean, joint.factor, cut, joint.blurred
+    )
     support = None
     if len(rows) or joint.support is not None:
         affects, causes = np.ones((cut, len(rows)), bool), (cause,) * len(rows)
@@ -212,7 +214,7 @@ def conditioned(joint: Normal, given: int, cause: str) -> Normal:
             causes = old.causes + causes
         support = Support(rows, affects, causes).reduced()
     dims = joint.output_dims[kept:] + joint.input_dims, joint.output_dims[:kept]
-    return Normal.from_factor(slope[:, :-1], slope[:, -1], factor, dims, support)
+    return Normal.from_factor(slope[:, :-1], slope[:, -1], factor, dims, support, joint.blurred)
 
 
 def _given_last(

@@ -12,6 +12,7 @@ import numpy as np
 
 from markovcat.backends import affine
 from markovcat.backends.affine import Array
+from markovcat.backends.bounds import distinct
 from markovcat.backends.samples import Samples, check_count, generator, output_position
 from markovcat.backends.support import Support, linear_text
 from markovcat.errors import MarkovError
@@ -65,6 +66,7 @@ class Normal:
     input_dims: Dims
     output_dims: Dims
     support: Support | None = None
+    blurred = False  # whether rounding in a singular covariance may pass for faint noise
 
     def __init__(self, matrix: Any = None, mean: Any = None, cov: Any = None) -> None:
         slope = np.atleast_2d(numbers([] if matrix is None else matrix, "a Normal's matrix"))
@@ -85,11 +87,12 @@ class Normal:
         factor: Array,
         dims: tuple[Dims, Dims],
         support: Support | None = None,
+        blurred: bool = False,
     ) -> Normal:
         """The kernel with covariance `factor @ factor.T` and these input and output dimensions."""
         normal = object.__new__(cls)
         normal.matrix, normal.mean, normal.factor, normal.support = matrix, mean, factor, support
-        normal.input_dims, normal.output_dims = dims
+        (normal.input_dims, normal.output_dims), normal.blurred = dims, blurred
         normal.inputs, normal.outputs = ("x",) * len(dims[0]), ("y",) * len(dims[1])
         return normal
 
@@ -97,7 +100,7 @@ class Normal:
         """The same kernel, in arrays of its own, with these labels on its ports."""
         dims = self.input_dims, self.output_dims
         arrays = self.matrix + 0.0, self.mean + 0.0, self.factor + 0.0  # also turns -0 into 0
-        normal = Normal.from_factor(*arrays, dims, self.support)
+        normal = Normal.from_factor(*arrays, dims, self.support, self.blurred)
         normal.inputs, normal.outputs = tuple(inputs), tuple(outputs)
         return normal
 
@@ -125,9 +128,12 @@ class Normal:
                 f"The covariance of {owner} is not zero, but the box is deterministic. Give it a "
                 f"covariance of zero, or drop deterministic=True."
             )
-        kernel = Normal.from_factor(self.matrix, self.mean, factor, dims, self.support)
+        kernel = Normal.from_factor(
+            self.matrix, self.mean, factor, dims, self.support, self.blurred
+        )
         kernel = kernel.named(box.input_labels, box.output_labels)
         kernel.cov = self.cov.copy()
+        kernel.blurred |= 1 < factor.shape[1] < np.count_nonzero(self.cov.diagonal())
         return kernel
 
     def _checked_factor(self, owner: str) -> Array:
@@ -180,7 +186,7 @@ class Normal:
             support = support._replace(rows=rows).reduced()
         dims = tuple(self.input_dims[position] for position in left), self.output_dims
         matrix, mean = self.matrix.take(free, axis=1), self.mean + self.matrix @ point
-        normal = Normal.from_factor(matrix, mean, self.factor.copy(), dims, support)
+        normal = Normal.from_factor(matrix, mean, self.factor.copy(), dims, support, self.blurred)
         normal.inputs, normal.outputs = tuple(self.inputs[i] for i in left), self.outputs
         return normal
 
@@ -219,7 +225,7 @@ class Normal:
             support = support._replace(affects=support.affects[rows]).reduced()
         dims = self.input_dims, tuple(self.output_dims[position] for position in kept)
         arrays = self.matrix[rows], self.mean[rows], self.factor[rows]
-        normal = Normal.from_factor(*arrays, dims, support)
+        normal = Normal.from_factor(*arrays, dims, support, self.blurred)
         return normal.named(self.inputs, [self.outputs[position] for position in kept])
 
     def reordered(self, inputs: Sequence[str | int]) -> Normal:
@@ -230,7 +236,9 @@ class Normal:
         if support is not None:
             support = support._replace(rows=support.rows[:, [*columns, -1]])
         dims = tuple(self.input_dims[position] for position in order), self.output_dims
-        normal = Normal.from_factor(self.matrix[:, columns], self.mean, self.factor, dims, support)
+        normal = Normal.from_factor(
+            self.matrix[:, columns], self.mean, self.factor, dims, support, self.blurred
+        )
         return normal.named([self.inputs[position] for position in order], self.outputs)
 
     def _centres(self, n: int, inputs: Sequence[Any]) -> Array:
@@ -240,6 +248,11 @@ class Normal:
 
     def draw(self, rng: np.random.Generator, n: int, *inputs: Any) -> tuple[Array, ...]:
         """A draw of each output for each of the `n` rows of the inputs."""
+        if self.factor.shape == (1, 1) and len(inputs) == self.matrix.size:  # numbers alone
+            column = rng.normal(self.mean.item(), abs(self.factor.item()), n)
+            for weight, values in zip(self.matrix.flat, inputs):
+                column += weight * np.asarray(values, float).reshape(n)
+            return (column,)
         points = rng.standard_normal((n, self.factor.shape[1])) @ self.factor.T
         points += self._centres(n, inputs)
         return tuple(
@@ -273,24 +286,24 @@ class Normal:
         return Samples(self.at(*inputs).draw(generator(seed), check_count(n)), self.outputs)
 
     def plot(self, *inputs: Any, path: PathLike | None = None) -> Figure:
-        """The density of each output coordinate, at one value for each input."""
+        """The density of each output coordinate, at the inputs given or else at all 0 and all 1."""
         from markovcat import drawing
 
-        state, curves = self.at(*inputs), {}
-        names = coordinate_names(self.outputs, self.output_dims)
-        scores = np.linspace(-4, 4, 201)
-        for name, mean, std in zip(names, state.mean, state.std):
-            if std:
-                curves[name] = (
-                    mean + std * scores,
-                    np.exp(-(scores**2) / 2) / np.sqrt(2 * np.pi) / std,
-                )
-        top = max((float(heights.max()) for _, heights in curves.values()), default=1.0)
-        for name, mean, std in zip(names, state.mean, state.std):
-            if not std:
-                curves[f"{name} (point mass)"] = np.array([mean, mean]), np.array([0, top])
-        where = ", ".join(f"{name} = {value}" for name, value in zip(self.inputs, inputs))
-        title = ", ".join(self.outputs) + (f" at {where}" if where else "")
+        states = {"": self.at(*inputs)} if inputs or not self.inputs else {}
+        for value in () if states else (0, 1):
+            where = ", ".join(f"{name} = {value}" for name in self.inputs)
+            states[f" at {where}"] = self.at(*(np.full(dim, value) for dim in self.input_dims))
+        names, scores = coordinate_names(self.outputs, self.output_dims), np.linspace(-4, 4, 201)
+        bell, curves = np.exp(-(scores**2) / 2) / np.sqrt(2 * np.pi), dict[str, Any]()
+        top = bell.max() / self.std[self.std > 0].min(initial=1)
+        for where, state in states.items():
+            for name, mean, std in zip(distinct(names), state.mean, state.std):
+                if std:
+                    curves[name + where] = mean + std * scores, bell / std
+                else:
+                    curves[f"{name}{where} (point mass)"] = [mean, mean], [0, top]
+        values = ", ".join(f"{name} = {value}" for name, value in zip(self.inputs, inputs))
+        title = ", ".join(self.outputs) + (f" at {values}" if values else "")
         figure = drawing.density_figure(title, curves)
         return figure if path is None else figure.save(path)
 
@@ -310,10 +323,8 @@ class Normal:
         )
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Normal) and all(
-            np.array_equal(getattr(self, part), getattr(other, part))
-            for part in ("matrix", "mean", "cov")
-        )
+        """Equal up to rounding, as for tables. Labels are ignored, as for diagrams."""
+        return isinstance(other, Normal) and self.isclose(other)
 
     def __hash__(self) -> int:
         return hash(self.matrix.shape)

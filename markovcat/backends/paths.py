@@ -49,6 +49,7 @@ class _Network:
         self.scales: list[float] = []
         self.blocks: list[tuple[slice, Array]] = []
         self.partial: list[_Partial] = []
+        self.blurred = False
         for kernel, keys, writes in steps:
             start, factor = size, kernel.factor
             reads: list[int] = []
@@ -67,6 +68,7 @@ class _Network:
                 self.scales.append(factor.item())
             elif factor.size:
                 self.blocks.append((slice(start, size), factor))
+            self.blurred |= kernel.blurred
             if kernel.support is not None:
                 self.partial.append(_Partial(kernel.support, reads, slice(start, size)))
         self.size, self.means = size, means
@@ -103,8 +105,14 @@ class _Network:
     def noise(self, effects: Array) -> Array:
         """The effect of each standard normal that some kernel draws."""
         scalars: Array = effects.take(self.noisy, axis=0).T * self.scales
+        if not self.blocks:
+            return scalars
         blocks = [affine.product(effects[writes].T, factor) for writes, factor in self.blocks]
-        return np.concatenate([scalars, *blocks], axis=1) if blocks else scalars
+        if self.blurred:
+            for block, (writes, factor) in zip(blocks, self.blocks):
+                floors = affine.RESOLUTION * np.abs(effects[writes].T) @ np.abs(factor).max(axis=1)
+                block[np.abs(block).max(axis=1) <= floors] = 0
+        return np.concatenate([scalars, *blocks], axis=1)
 
 
 def sum_over_paths(
@@ -151,7 +159,9 @@ def sum_over_paths(
         rows[noise[count:].any(axis=1)] = np.eye(1, cut + 1, cut)  # these fail almost surely
         combined = _inherited(partial, effects, rows, count)
     dims = tuple(inputs.values()), tuple(map(len, ports))
-    return Normal.from_factor(effects[:cut, :count].T, mean[:count], noise[:count], dims, combined)
+    return Normal.from_factor(
+        effects[:cut, :count].T, mean[:count], noise[:count], dims, combined, network.blurred
+    )
 
 
 def _inherited(

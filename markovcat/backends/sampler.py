@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -128,10 +129,11 @@ class Simulation:
 
 
 def _repeated(value: Any, n: int, label: str) -> Column:
-    array = np.asarray(value)
-    if value is None or (array.dtype.kind == "f" and np.isnan(array).any()):
-        raise MarkovError(f"The value of {label!r} is {value!r}. Give a number or a state.")
-    return np.repeat(array[None], n, axis=0)
+    with suppress(ValueError):  # rows of different lengths
+        array = np.asarray(value)
+        if value is not None and not (array.dtype.kind == "f" and np.isnan(array).any()):
+            return np.repeat(array[None], n, axis=0)
+    raise MarkovError(f"The value of {label!r} is {value!r}. Give a number, a vector or a state.")
 
 
 def _never_drawn(wiring: Wiring, wire: int, value: Any, column: Column) -> MarkovError:

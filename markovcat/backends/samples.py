@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from markovcat.errors import MarkovError
+from markovcat.errors import MarkovError, TooLargeError
 from markovcat.files import PathLike
 from markovcat.names import listing, primed, state_key, unknown
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Column: TypeAlias = NDArray[Any]
 
+MAX_DRAWS = 100_000_000
 MOST_BARS = 30
 
 
@@ -26,6 +27,8 @@ def check_count(n: Any) -> int:
     """A number of draws."""
     if not isinstance(n, Integral) or isinstance(n, bool) or n < 1:
         raise MarkovError(f"Cannot make {n!r} draws. Give a positive whole number.")
+    if int(n) > MAX_DRAWS:
+        raise TooLargeError(f"{n:,} draws are over the limit of {MAX_DRAWS:,}. Draw in batches.")
     return int(n)
 
 

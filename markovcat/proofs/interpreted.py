@@ -145,6 +145,7 @@ def _gaussian(
     strength = (np.abs(kernel.matrix[std > 0]) / std[std > 0, None]).max(axis=0, initial=0)
     factor = np.hstack([kernel.matrix / np.where(strength, strength, 1), kernel.factor])
     state = Normal.from_factor(factor[:, :0], kernel.mean, factor, ((), kernel.output_dims))
+    state.blurred = kernel.blurred
     residual = conditioned(state, len(z), "Q")
     cut, spread = sum(kernel.output_dims[: len(x)]), residual.std
     unit = residual.factor / np.where(spread, spread, 1)[:, None]

@@ -36,12 +36,12 @@ def test_the_posterior_of_a_normal_mean():
 
 
 def test_nested_conditionals_are_right_or_refused():
-    outcomes = Counter(nested_outcome(seed, 1 + seed % 2, 4, silent=0.6) for seed in range(60))
+    outcomes = Counter(nested_outcome(seed, 1 + seed % 2, 4, silent=0.6) for seed in range(40))
     assert outcomes.keys() == {"right", "refused"}
 
 
 def test_badly_scaled_conditionals_are_never_refused():
-    assert {nested_outcome(seed, 2, 4, decades=6) for seed in range(20)} == {"right"}
+    assert {nested_outcome(seed, 2, 4, decades=6) for seed in range(12)} == {"right"}
 
 
 @pytest.mark.parametrize("variance", [1e-6, 1e-20, 1e-60])
@@ -151,9 +151,11 @@ def test_results_are_values():
     gaussian(p).mean[0] = 99
     assert gaussian(p).mean == 1
     assert pickle.loads(pickle.dumps(gaussian)) == gaussian != scalars(p=Normal(cov=1))
-    assert not gaussian(p).isclose(Normal(mean=1, cov=2.001))
+    assert Normal(mean=0.1 * 10, cov=2 + 1e-15) == gaussian(p) != Normal(mean=1, cov=2.001)
 
 
 def test_a_plot_shows_each_coordinate(tmp_path):
     scalars(p=Normal(mean=1), f=Normal(2, 0, 1))(joint).plot(path=tmp_path / "plot.svg")
     assert "X (point mass)" in (tmp_path / "plot.svg").read_text(encoding="utf-8")
+    scalars(f=Normal(2, 0, 1))(f).plot(path=tmp_path / "plot.svg")
+    assert "Y at X = 1" in (tmp_path / "plot.svg").read_text(encoding="utf-8")

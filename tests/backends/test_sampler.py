@@ -105,6 +105,12 @@ def test_vectors_and_several_outputs():
     assert sampler(p).sample(1)[0].shape == (1, 2)
 
 
+def test_distributions_with_vector_parameters():
+    sampler = mc.Sampler({p: stats.norm([0, 10]), f: lambda x: stats.norm(x)})
+    assert sampler(p >> f).sample(2)[0].shape == (2, 2)
+    assert near(sampler(posterior).sample(4000, [1, 10], seed=0).mean(), [0.5, 10])
+
+
 @pytest.mark.parametrize(
     ("kernel", "fault"),
     [
@@ -132,7 +138,14 @@ def test_a_deterministic_box_may_not_draw(kernel):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "fault"), [((10,), "inputs are 'X'"), ((-1, 0), "draws"), ((5, np.nan), "'X'")]
+    ("arguments", "fault"),
+    [
+        ((10,), "inputs are 'X'"),
+        ((-1, 0), "draws"),
+        ((10**12, 0), "limit"),
+        ((5, [[1], []]), "'X'"),
+        ((5, np.nan), "'X'"),
+    ],
 )
 def test_bad_calls(arguments, fault):
     with pytest.raises(mc.MarkovError, match=fault):

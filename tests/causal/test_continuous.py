@@ -10,7 +10,7 @@ from markovcat.backends.draws import Declared
 from markovcat.proofs.discharge import discharge
 from markovcat.wiring.assumptions import Conditionals, Hypothesis
 from tests.corpus import CORPUS, corpus_json, needs_corpus
-from tests.gaussians import estimand_outcomes
+from tests.gaussians import estimand_outcomes, from_covariance
 
 FRONT_DOOR = mc.CausalModel("U [latent]; U -> X -> M -> Y; U -> Y")
 EFFECT = FRONT_DOOR.identify("Y", do="X")
@@ -23,6 +23,11 @@ def test_estimands_on_the_observed_law_equal_the_intervention():
 
 def test_with_singular_noise_they_are_equal_or_refused():
     assert estimand_outcomes(100, silent=0.4).keys() == {"right", "refused"}
+
+
+def test_rounding_in_a_singular_covariance_does_not_pass_for_noise():
+    outcomes = estimand_outcomes(60, evaluate=from_covariance, silent=0.3, decades=1)
+    assert outcomes.keys() == {"right", "refused"}
 
 
 def test_badly_scaled_models_are_not_refused():

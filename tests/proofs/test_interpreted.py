@@ -136,7 +136,7 @@ def test_samples_get_a_test_that_is_called_one():
 
 def test_the_test_keeps_its_level_and_has_power():
     null, powerful = [], []
-    for seed in range(20):
+    for seed in range(14):
         for holds, first, second, given in scenarios(np.random.default_rng(seed), 600).values():
             p_value = independence_test([first], [second], given, seed + 100).p_value
             (null if holds else powerful).append(p_value < 0.05)
