@@ -168,7 +168,9 @@ def formula(source: str) -> Glyph:
             f"Cannot typeset the mathematics {source!r}. Leave out the dollar signs and keep to "
             f"the LaTeX that matplotlib's mathtext knows, or give the name as plain text."
         ) from error
-    return _measured(source, float(width) / _UNITS, _contours(*outline))
+    ink = float(width) / _UNITS
+    room = 1.08 * ink + 0.04  # LaTeX spaces a formula more widely
+    return _measured(source, room, tuple(moved(_contours(*outline), (room - ink) / 2, 0, 1)))
 
 
 def moved(contours: Iterable[Contour], x: float, y: float, scale: float) -> list[Contour]:

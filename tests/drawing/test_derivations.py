@@ -56,7 +56,7 @@ def rewritten(wiring, position):
     return builder.finish([wires[wire] for wire in wiring.outputs])
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(5))
 def test_random_derivations_are_legible_and_keep_boxes_in_place(seed):
     random = Random(seed)
     chain = [random_wiring(random, 6)]

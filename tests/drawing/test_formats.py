@@ -127,7 +127,7 @@ def test_every_figure_compiles_as_a_fragment_in_a_plain_paper(gallery, tmp_path)
     figures = [
         *gallery.values(),
         named(AWKWARD, theme="dark"),
-        beside([named(latin[start : start + 32]) for start in range(0, len(latin), 32)]),
+        named([latin[start : start + 32] for start in range(0, len(latin), 32)]),
         bar_figure(
             "50% θ", AWKWARD, {"a_b": [float("nan")] * 9}, {"a_b": [0] * 9}, {"a_b": [1] * 9}
         ),
