@@ -1,6 +1,8 @@
 """`markovcat identify`: the formula, its assumptions and its value."""
 
 from argparse import Namespace
+from bisect import bisect_right
+from itertools import accumulate
 from typing import Any
 
 from markovcat.causal.effect import Effect
@@ -15,6 +17,8 @@ from markovcat.graphs.graph import MixedGraph
 
 # Each law at hand, as the variables that were set, with the file of its data.
 Laws = dict[tuple[str, ...], str | None]
+
+SHOWN_CHARACTERS = 4_000  # of the positivity conditions, which can run to megabytes
 
 
 def run(options: Namespace) -> Answer:
@@ -75,12 +79,22 @@ def _verdict(effect: Effect) -> Answer:
     data = {"identifiable": effect.identifiable, "formula": effect.formula, "latex": effect.latex}
     answer = Answer([str(effect)], data | {"assumptions": assumptions, "rows": []})
     if effect:
-        answer.section("Assumptions:", assumptions)
+        answer.section("Assumptions:", _abridged(assumptions))
     else:
         remedies = str(effect.remedies())
         answer.lines.append(remedies)
         answer.data |= {"hedge": str(effect.hedge), "remedies": remedies}
     return answer
+
+
+def _abridged(assumptions: list[str]) -> list[str]:
+    """The conditions that fit on a screen or two, and the last line, the sense of the equality."""
+    *conditions, sense = assumptions
+    shown = bisect_right(list(accumulate(map(len, conditions))), SHOWN_CHARACTERS)
+    if shown == len(conditions):
+        return assumptions
+    rest = f"... and {len(conditions) - shown:,} more, which --json lists"
+    return [*conditions[:shown], rest, sense]
 
 
 def _estimate(
