@@ -43,6 +43,7 @@ validation:
   unrecognized_links: warn
   anchors: warn
 
+extra_css: [manual.css]
 hooks: [docs/hooks.py]
 exclude_docs: |
   /hooks.py
@@ -63,6 +64,7 @@ plugins:
             show_root_heading: true
             show_root_full_path: false
             show_source: false
+            show_labels: false
             show_bases: false
             show_if_no_docstring: true
             show_attribute_values: false
