@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import heappop, heappush
 from itertools import count
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from markovcat import checker
 from markovcat.checker import Theorem
 from markovcat.proofs import rules
+from markovcat.proofs.independence import Links
 from markovcat.proofs.rewriting import (
     Move,
     Rule,
@@ -20,8 +21,6 @@ from markovcat.proofs.rewriting import (
 )
 from markovcat.wiring.core import Box, Wiring, definitions
 from markovcat.wiring.matching import Host, census
-
-Links: TypeAlias = list[tuple[Theorem, str]]
 
 # What a diagram's place in the queue is made of, in units of one box.
 STEP, CONDITIONAL, AUXILIARY, DISTANCE = 0.5, 1, 1, 0.5

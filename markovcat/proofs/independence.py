@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from markovcat.syntax.diagram import Diagram
 
 Wires = tuple[int, ...]
+Links = list[tuple[Theorem, str]]  # the steps of a proof, with their reasons
 
 
 def _determined(wiring: Wiring, given: Iterable[int]) -> set[Key]:
@@ -80,7 +81,7 @@ class Independence:
         return theorem, kernel_from(self.wiring, self.z, writers, self.x)
 
     @property
-    def links(self) -> list[tuple[Theorem, str]]:
+    def links(self) -> Links:
         """The steps of the proof, with their reasons."""
         return [(self.factorisation[0], self.rule)]
 

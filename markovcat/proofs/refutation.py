@@ -21,7 +21,7 @@ from markovcat.proofs.models import MAX_ENTRIES, ONE, Model, Rows, grouped, push
 from markovcat.wiring.assumptions import Assumption, Complete, Dominated, FullSupport, Hypothesis
 from markovcat.wiring.core import Box, Wiring, definitions
 from markovcat.wiring.matching import census
-from markovcat.wiring.netlist import assemble, parts_of
+from markovcat.wiring.netlist import Key, assemble, parts_of
 
 if TYPE_CHECKING:
     from markovcat.backends.finite import Finite
@@ -245,5 +245,6 @@ def _narrowed(goal: Hypothesis, random: Random) -> Hypothesis:
             fewer = kept[:start] + kept[start + step :]
             kept = fewer if lhs.keep(fewer) != rhs.keep(fewer) else kept
     lhs, rhs = lhs.keep(kept), rhs.keep(kept)
-    read = {wire: space for wire, space in enumerate(lhs.dom) if wire in lhs.read | rhs.read}
-    return Hypothesis(*(assemble({**read}, parts_of(side), side.outputs) for side in (lhs, rhs)))
+    used = lhs.read | rhs.read
+    read: dict[Key, str] = {wire: space for wire, space in enumerate(lhs.dom) if wire in used}
+    return Hypothesis(*(assemble(read, parts_of(side), side.outputs) for side in (lhs, rhs)))

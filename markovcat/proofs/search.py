@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Literal
 
 from markovcat import checker
 from markovcat.errors import MarkovError
-from markovcat.proofs import rules, separoid
+from markovcat.proofs import factorisations, rules
 from markovcat.proofs.consequences import consequences
 from markovcat.proofs.equation import Equation
-from markovcat.proofs.exploration import Frontier, Links, Meeting, Theory
+from markovcat.proofs.exploration import Frontier, Meeting, Theory
 from markovcat.proofs.facts import Fact, Premises, cite
 from markovcat.proofs.implication import derive
-from markovcat.proofs.independence import Independence
+from markovcat.proofs.independence import Independence, Links
 from markovcat.proofs.proof import Proof
 from markovcat.proofs.refutation import Refuter
 from markovcat.wiring.core import Wiring
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 BUDGET = 10_000
 FIRST_ROUND = 100
+SHORT_CUT_ROUND, SHORT_CUT_PAIRS = 300, 3_000  # when to try the separoid rules, and how hard
 ENTRIES_PER_REWRITE = 40  # of the tables of trial models
 PAIRS_PER_REWRITE = 40  # of independences to contract
 
@@ -76,6 +77,7 @@ class Prover:
         mentioned = [side for item in self.assumptions for side in item.wirings]
         self.theory = Theory(premises.theorems, [*goal.wirings, *mentioned])
         self.meeting = Meeting(self.theory, *goal.wirings)
+        self._facts = premises.theorems
 
     def run(self, rewrites: int) -> Links | None:
         if (links := self.meeting.run(rewrites)) is not None:
@@ -85,6 +87,9 @@ class Prover:
             for assumption in self.assumptions
             for lemma in consequences(self.theory, assumption, self._seeds(), rewrites)
         ]
+        if rewrites >= SHORT_CUT_ROUND:
+            lemmas += factorisations.lemmas(self._facts, self.goal.wirings, SHORT_CUT_PAIRS)
+            self._facts = []  # they have nothing more to give
         if not self.theory.add(lemmas):
             return None
         self.meeting = Meeting(self.theory, *self.goal.wirings)
@@ -115,26 +120,15 @@ def _independence_rounds(
     goal: Independence, premises: Premises, budget: int
 ) -> Iterator[Verdict | None]:
     frontier = Frontier(Theory(premises.theorems, [goal.joint]), goal.joint)
+    known = {fact.factorisation[0] for fact in premises.independences}
+    equations = [link for link in premises.theorems if link[0] not in known]
+    facts = [*premises.independences, *factorisations.stated(equations)]
     for share in _rounds(budget):
-        fact = derive(goal, premises.independences, PAIRS_PER_REWRITE * share)
-        rewritten = (_by_rewriting(goal, frontier, wiring) for wiring in frontier.explore(share))
-        fact = fact or next(filter(None, rewritten), None)
+        fact = derive(goal, facts, PAIRS_PER_REWRITE * share)
+        showing = (w for w in frontier.explore(share) if factorisations.shown_by(goal, w))
+        if not fact and (wiring := next(showing, None)):
+            fact = factorisations.by_rewriting(goal, frontier.path(wiring))
         yield Verdict("proved", goal, fact.proof, independence=fact) if fact else None
-
-
-def _by_rewriting(goal: Independence, frontier: Frontier, wiring: Wiring) -> Independence | None:
-    """The goal, if it follows from the wiring of a diagram that equals its joint kernel."""
-    start, stop, wires = len(goal.x), len(goal.x) + len(goal.y), wiring.outputs
-    shown = Independence(wiring, wires[:start], wires[start:stop], wires[stop:])
-    if not shown:
-        return None
-    witness = shown.factorisation[1]
-    back = rules.flip(frontier.theorem(wiring))
-    rest = rules.under(witness, rules.keep(back, [*range(stop, len(wires)), *range(start, stop)]))
-    cut = len(wires) - len(goal.y)
-    restored = rules.keep(rest, [*range(start), *range(cut, len(wires)), *range(start, cut)])
-    links = [*frontier.path(wiring), *shown.links, (restored, "the same steps, backwards")]
-    return separoid.Derived(goal.wiring, (goal.x, goal.y, goal.z), witness, links, "rewriting")
 
 
 def prove(

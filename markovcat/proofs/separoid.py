@@ -15,7 +15,7 @@ from markovcat.checker import Theorem
 from markovcat.errors import ProofError
 from markovcat.names import listing
 from markovcat.proofs import rules
-from markovcat.proofs.independence import Independence, Wires, independent, kernel_from
+from markovcat.proofs.independence import Independence, Links, Wires, independent, kernel_from
 from markovcat.syntax import to_wiring
 from markovcat.wiring import calculus
 from markovcat.wiring.calculus import Ports
@@ -24,8 +24,6 @@ from markovcat.wiring.netlist import Key, Part, parts_of
 
 if TYPE_CHECKING:
     from markovcat.syntax.diagram import Diagram
-
-Links = list[tuple[Theorem, str]]
 
 
 class Derived(Independence):
@@ -42,6 +40,7 @@ class Derived(Independence):
     ) -> None:
         self.wiring, (self.x, self.y, self.z), self.holds = wiring, sets, True
         self.rule, self.premises = rule, premises
+        witness = witness.keep(map(self.x.index, self.x))  # a wire named twice is drawn once
         self._links = [link for link in links if link[0].lhs != link[0].rhs] or links[:1]
         theorem = rules.chain(*(theorem for theorem, _ in self._links))
         if (theorem.lhs, theorem.rhs) != (self.joint, self.factorised(witness)):
@@ -71,6 +70,7 @@ def assumed(claim: Independence) -> Independence:
     name = "Q" + Box(f"{len(x)} {len(z)}", (), (), source=claim.joint).digest[:6]
     witness = Box(name, tuple(types[w] for w in z), tuple(types[w] for w in x)).wiring
     witness = calculus.named(witness, outputs=[claim.wiring.labels[w] for w in x])
+    witness = witness.keep(map(x.index, x))
     theorem = checker.hypothesis(claim.joint, claim.factorised(witness))
     return Derived(claim.wiring, (x, y, z), witness, [(theorem, claim.claim)], "assumed")
 

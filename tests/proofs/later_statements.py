@@ -92,7 +92,21 @@ def right2(x, y, z, w):
     return m(x, m(y, m(z, w)))
 
 
+P5 = mc.Kernel("P", ONE, X @ Y @ Z @ W @ V)
+
 TRUE = {
+    "three independences": [
+        indep(K4, "X", "W", "ZY"),
+        indep(K4, "W", "ZY", "X"),
+        indep(K4, "Y", "W", "Z"),
+        indep(K4, "W", "X", "Z"),
+    ],
+    "markov chain 5": [
+        indep(P5, "Z", "XV", "YW"),
+        indep(P5, "X", "Z", "Y"),
+        indep(P5, "XY", "W", "Z"),
+        indep(P5, "XYZ", "V", "W"),
+    ],
     "assoc": [Eq(left, right2), assoc],
     "ac": [Eq(left, right), assoc, comm],
     "sequential update": [a_s(cond(both, "X", "ZY"), seq, marg(both, "ZY"))],
@@ -227,4 +241,43 @@ FALSE = {
     "funcs a.s.": [Eq(d, e), a_s(d, e, p)],
     "suff is complete": [a_s(f, g, family), sufficient, Eq(family >> f, family >> g)],
     "period 6": [Eq(power(step, 6), power(step, 12))],
+}
+
+# These came last, and nothing was changed to suit them.
+noise = mc.Kernel("noise", Y, Y)
+TRUE |= {
+    "a garbled observation": [
+        a_s(inverse(f >> noise, p), inverse(noise, p >> f) >> post, p >> f >> noise),
+    ],
+    "a constant channel teaches nothing": [
+        a_s(post, mc.discard(Y) >> p, psi),
+        Eq(f, mc.discard(X) >> psi),
+    ],
+    "a posterior is a martingale": [
+        a_s(
+            compose(cond(both, "X", "YZ"), cond(both, "Z", "Y")),
+            cond(both, "X", "Y"),
+            marg(both, "Y"),
+        ),
+    ],
+    "a conjugate of a function": [
+        deterministic(back >> step >> f),
+        Eq(f >> back, Id(X)),
+        Eq(back >> f, Id(Y)),
+    ],
+    "a copied output given itself": [
+        a_s(
+            marg(K, "XXY").conditional([0, 1], given=2), cond(K, "X", "Y") >> copy(X), marg(K, "Y")
+        ),
+    ],
+}
+FALSE |= {
+    "observations are independent": [indep(both, "Y", "Z")],
+    "one observation says it all": [
+        a_s(cond(both, "X", "YZ"), post @ mc.discard(Z), marg(both, "YZ")),
+    ],
+    "equal evidence, equal posteriors": [
+        a_s(post, inverse(g, p), p >> f),
+        Eq(p >> f, p >> g),
+    ],
 }

@@ -76,14 +76,15 @@ def test_each_assumption_has_a_witness_of_its_own():
 
 
 def test_the_rules_hold_exactly_for_overlapping_sets_in_models_with_zeros():
-    rng, applied = random.Random(0), dict.fromkeys("fhijkl", 0)
+    rng, applied = random.Random(0), dict.fromkeys("bfhijkl", 0)
     for seed in range(130):
         wiring = random_wiring(rng, 4, rng.randint(0, 1))
         wires, inputs = range(len(wiring.types)), tuple(range(len(wiring.dom)))
-        x, y, u, z = (tuple(rng.sample(wires, rng.randint(low, 2))) for low in (1, 1, 1, 0))
+        x, y, u, z = (tuple(rng.choices(wires, k=rng.randint(low, 2))) for low in (1, 1, 1, 0))
         labelled = mc.Diagram.from_term(wiring.select(wires)).wiring
         shapes = {
             "f": (lambda fact, u=u: s.left_weak_union(fact, u), [(x + u, y, z)]),
+            "b": (lambda k=labelled, x=x, z=z: s.right_redundancy(k, x, z), []),
             "h": (s.left_contraction, [(x, y, u + z), (u, y, z)]),
             "i": (s.right_contraction, [(x, y, u + z), (x, u, z)]),
             "j": (s.right_cross_contraction, [(x, y, u + z), (u, x, z)]),

@@ -156,8 +156,8 @@ def experiment(seeds):
 
 
 def test_theorems_are_true_wherever_their_assumptions_are():
-    tested, needed = experiment(range(220))
-    assert sum(tested[rule] for rule in RULES) > 2000
+    tested, needed = experiment(range(260))
+    assert sum(tested[rule] for rule in RULES) > 2500
     assert min(tested[rule] for rule in [*RULES, "retyped"]) > 40
     # The experiment can fail: without their assumptions, these rules do give false equations.
     assert min(needed[rule] for rule in ("TRANSFER", "CONT", "COMPLETE", "INSTANTIATE")) > 5
@@ -175,4 +175,4 @@ def test_the_experiment_notices_a_rule_that_forgets_its_assumptions(rule, monkey
 
     monkeypatch.setattr(checker, "_conclude", forgetful)
     with pytest.raises(AssertionError):
-        experiment(range(220))
+        experiment(range(260))
