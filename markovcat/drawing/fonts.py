@@ -154,13 +154,13 @@ def _words(text: str) -> Iterator[Glyph]:
 @lru_cache(maxsize=1024)
 def formula(source: str) -> Glyph:
     """Any mathematics that matplotlib can set."""
-    from matplotlib import rc_context
+    from matplotlib import rc_context, rcParamsDefault
     from matplotlib.font_manager import FontProperties
     from matplotlib.textpath import text_to_path
 
     font = FontProperties(size=_UNITS, math_fontfamily="cm")
     try:
-        with rc_context({"mathtext.default": "it"}):
+        with rc_context({"mathtext.default": rcParamsDefault["mathtext.default"]}):
             width, _, _ = text_to_path.get_text_width_height_descent(f"${source}$", font, True)
             outline = text_to_path.get_text_path(font, f"${source}$", True)
     except (ValueError, RecursionError) as error:

@@ -138,7 +138,7 @@ class _Placer:
                 if not symmetric and end.item.kind != "box":
                     self.programme.attract(here, [at], 1.0)
             if symmetric and len(ends) == 3:
-                self.programme.attract(here, there[1:2], 2.0)
+                self.programme.attract(here, there[1:2], 4.0)
 
     def add(self, rows: Rows) -> None:
         symmetric = sum(item.kind == "box" for row in rows for item in row) <= 12
