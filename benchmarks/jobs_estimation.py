@@ -27,9 +27,23 @@ def chain(seed, variables, rows):
     return names, pd.DataFrame(dict(zip(names, columns))).astype("int8")
 
 
-def our_estimate(names, data, confounded=(("X", "Y"),)):
-    model = mc.CausalModel(" -> ".join(names) + "".join(f"; {a} <-> {b}" for a, b in confounded))
+def our_estimate(names, data):
+    model = mc.CausalModel(" -> ".join(names) + "; X <-> Y")
     return model.identify("Y", do="X").estimate(data)[{"X": 1, "Y": 1}]
+
+
+def ladder(seed, variables, rows):
+    """Each mediator shares a cause with X, so that no short formula can skip it."""
+    rng = np.random.default_rng(seed)
+    causes = {f"Z{i}": rng.random(rows) < 0.5 for i in range(variables // 2 - 1)}
+    columns = {"X": rng.random(rows) < sum(causes.values()) / len(causes)}
+    for name, cause in causes.items():
+        flips = rng.random(rows) < 0.1 + 0.1 * cause
+        columns[f"M{name}"] = next(reversed(columns.values())) ^ flips
+    columns["Y"] = next(reversed(columns.values())) ^ (rng.random(rows) < 0.1)
+    graph = " -> ".join(columns) + "".join(f"; {name} -> {{X M{name}}}" for name in causes)
+    frame = pd.DataFrame(columns | causes).astype("int8")
+    return lambda: mc.CausalModel(graph).identify("Y", do="X").estimate(frame)
 
 
 def pyagrum_estimate(names, data):
@@ -71,11 +85,9 @@ def jobs(seed):
             near,
             target=10,
         )
-    # One front door after another, so that the formula reads every column.
-    for variables in (10, 100, 1000):
-        names, frame = chain(seed, variables, 100_000)
-        call = ready(our_estimate, names, frame, list(zip(names[::3], names[2::3])))
-        yield Job("estimate, front doors in a row", f"{variables:,} variables, 100,000 rows", call)
+    for variables in (100, 1000):
+        case = f"{variables:,} variables, 100,000 rows"
+        yield Job("estimate, every column read", case, ready(ladder(seed, variables, 100_000)))
     for family, scenarios, resamples in (
         ("discrete", BINARY, 1000),
         ("gaussian", LINEAR, 1000),

@@ -10,7 +10,7 @@ import markovcat as mc
 from markovcat.graphs.graph import MixedGraph
 from tests.causal.truth import Truth, random_graph
 
-RUNS = 200
+RUNS = 150
 
 
 def main() -> None:
