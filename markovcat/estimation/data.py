@@ -69,4 +69,5 @@ def read_data(
     variables = {name: _variable(name, sets.values(), options) for name in names}
     for part in sets.values():
         part.variables = variables
+        part.refuse_forgotten_counts()
     return Data(sets, variables)

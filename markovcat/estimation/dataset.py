@@ -21,6 +21,8 @@ from markovcat.names import listing
 CELLS_PER_QUERY = 4096  # small tables share one group-by, since each query has a fixed cost
 MAX_CELLS = 1 << 27
 
+_COUNT_NAMES = {"n", "count", "counts", "freq", "frequency", "cases", "weight", "weights"}
+
 
 class NoRows(MarkovError):
     """No row has every value that is needed."""
@@ -301,11 +303,27 @@ class Dataset:
         if self.options.weight_kind or not whole:
             return self.options.weight_kind or "survey"
         # In a table of counts some row is a single case, or each combination has one row.
-        distinct = [len(np.unique(column)) for column in rows.columns.values()]
-        table = math.prod(distinct) <= 4 * self.used and (
-            len(np.unique(np.column_stack(list(rows.columns.values())), axis=0)) == self.used
-        )
-        return "counts" if self._has_unit_weight or table else None
+        return "counts" if self._has_unit_weight or self._is_table() else None
+
+    def _is_table(self) -> bool:
+        """Whether no combination of values has two rows, and a good part of them have one."""
+        if self.used > MAX_STATES:
+            return False
+        columns = list(self.units.columns.values())
+        cells = math.prod(len(np.unique(column)) for column in columns)
+        dense = self.used <= cells <= 4 * self.used
+        return dense and len(np.unique(np.column_stack(columns), axis=0)) == self.used
+
+    def refuse_forgotten_counts(self) -> None:
+        """Read without its counts, a table of counts makes every combination equally likely."""
+        unread = [str(name).strip() for name in self.source.header if str(name) not in self.names]
+        named = [name for name in unread if name.lower() in _COUNT_NAMES]
+        if named and not self.weights and not self.options.unweighted and self._is_table():
+            raise MarkovError(
+                f"Each combination of values has one row in {self.source.label}, so the column "
+                f"{named[0]!r} seems to count the cases. Pass weights={named[0]!r}, or if each "
+                f"row is one case, weights=False."
+            )
 
     @property
     def weight_kind(self) -> str | None:

@@ -22,10 +22,16 @@ from markovcat.estimation.overlap import poor_overlap
 from markovcat.estimation.rows import Rows
 from markovcat.estimation.source import Array
 from markovcat.estimation.terms import Term
+from markovcat.estimation.variables import MOST_DOSES
+from markovcat.names import listing
 from markovcat.wiring.printing import box_name
 
 MAX_FEATURES = 5_000
 CHUNK = 50_000  # rows whose features are held at once
+
+
+def _might_be_codes(column: Array) -> bool:
+    return bool((column == column.round()).all()) and 2 < len(np.unique(column)) <= MOST_DOSES
 
 
 class Linear(Family):
@@ -113,8 +119,25 @@ class Linear(Family):
     ) -> tuple[Array, Diagnostics]:
         kernel = self.kernel(data.units)
         value = self.mean(kernel, first, target) - self.mean(kernel, second, target)
-        overlap = poor_overlap(self, data, [first, second])
-        return np.full(2, value), replace(data.diagnostics(), overlap=overlap)
+        return np.full(2, value), self._diagnostics(data, [first, second], resampled=False)
+
+    def _diagnostics(self, data: Data, settings: Sequence[Setting], resampled: bool) -> Diagnostics:
+        coded = [
+            name
+            for term in self.terms
+            for name in term.given
+            if self.variables[name].cells is None
+            and _might_be_codes(data.sets[term.law].rows.columns[name])
+        ]
+        remarks = [
+            f"Taken as numbers with a straight-line effect, though they have only a few whole "
+            f"values: {listing(dict.fromkeys(coded))}. If they are codes, pass categorical=."
+        ]
+        return replace(
+            data.diagnostics(resampled),
+            overlap=poor_overlap(self, data, settings),
+            remarks=tuple(remarks if coded else ()),
+        )
 
     def coefficients(self, sample: Sample) -> Array:
         """The slopes and then the intercept of each output feature. NaN if undetermined."""
@@ -126,8 +149,7 @@ class Linear(Family):
         kernel = self.kernel(data.units)
         if kernel.support is not None:
             raise self._collinear(kernel)
-        overlap = poor_overlap(self, data, self.typical(data))
-        diagnostics = replace(data.diagnostics(resampled=interval), overlap=overlap)
+        diagnostics = self._diagnostics(data, self.typical(data), resampled=interval)
         count = options.resamples or self.resamples
         replicates = replicate(self.coefficients, data, options, count) if interval else None
         return EstimatedNormal(self, kernel, diagnostics, replicates)
@@ -209,3 +231,5 @@ class EstimatedNormal(Normal):
             ends = interval_text(row["interval"], self._family.options.level)
             lines.append(f"{row['of']}, {what}: {row['value']:.6g}, {ends}")
         return "\n".join([*lines, str(self.diagnostics)])
+
+    __repr__ = __str__

@@ -70,6 +70,10 @@ def _open(data: Any, wanted: Collection[str], options: Options, label: str) -> S
         return Relation(data, label)
     import narwhals as nw
 
+    if nw.dependencies.is_pandas_dataframe(data):
+        indexed = [name for name in data.index.names if name in wanted and name not in data]
+        data = data.reset_index(indexed) if indexed else data
+
     try:
         frame = nw.from_native(data)
     except TypeError as error:

@@ -9,7 +9,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from markovcat.errors import MarkovError
-from markovcat.names import as_names, as_tuple, state_key, unknown
+from markovcat.names import as_names, as_tuple, listing, state_key, unknown
 
 _CHOICES = {
     "family": ("discrete", "gaussian", "learned"),
@@ -23,6 +23,7 @@ class Options:
     """How to read the data, what to fit, and how to resample. docs/estimation.md lists them."""
 
     weights: str | None = None
+    unweighted: bool = False  # set by weights=False
     weight_kind: str | None = None
     categorical: tuple[str, ...] = ()
     states: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
@@ -48,7 +49,11 @@ class Options:
         given = {name: value for name, value in given.items() if value is not None}
         for name, choices in _CHOICES.items():
             if name in given and given[name] not in choices:
-                raise unknown(name, given[name], choices)
+                raise MarkovError(
+                    f"Unknown {name} {given[name]!r}. Choose from {listing(choices)}."
+                )
+        if given.get("weights") is False:
+            given["unweighted"] = not given.pop("weights")
         if not isinstance(given.get("weights", ""), str):
             raise MarkovError("weights is the name of a column. Add the weights to the data.")
         if not isinstance(given.get("states", {}), Mapping):

@@ -30,6 +30,7 @@ def test_quitting_smoking_and_weight_gain():
     linear = effect.difference(*arguments, family="gaussian", interval=False)
     assert linear.value == pytest.approx(3.34882, abs=5e-6)
     assert (linear.diagnostics.used, linear.diagnostics.dropped) == (1566, 63)
+    assert "'education'" in linear.diagnostics.remarks[0]
     low, high = effect.difference(*arguments, family="learned", resamples=20).interval
     assert 2 < low < 3.5 < high < 5
 

@@ -49,6 +49,13 @@ def test_survey_weights_go_with_their_rows(family):
         gap(scaled, weight_kind="counts", **options)
 
 
+def test_counts_are_not_forgotten():
+    with pytest.raises(mc.MarkovError, match="weights='n'"):
+        PLAIN.estimate(COUNTS)
+    assert PLAIN.estimate(COUNTS, weights=False)[0, 1] == 0.5
+    assert PLAIN.estimate({name: [*cells, 0] for name, cells in COUNTS.items()})[0, 1] == 1 / 3
+
+
 def test_a_table_has_an_interval_for_each_entry():
     table = PLAIN.estimate(COUNTS, "n", interval=True, level=0.8, resamples=400)
     reach = 1.2816 * np.sqrt(0.25 / 200)
