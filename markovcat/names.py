@@ -28,7 +28,7 @@ def as_tuple(items: Any) -> tuple[Any, ...]:
         return (items,)
     if isinstance(items, set | frozenset):
         return tuple(sorted(items, key=lambda item: (type(item).__name__, item)))
-    return tuple(items)
+    return tuple(items.tolist() if hasattr(items, "tolist") else items)  # not NumPy's scalars
 
 
 def as_names(names: Names | None) -> tuple[str, ...]:

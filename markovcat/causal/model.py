@@ -55,11 +55,12 @@ class CausalModel:
                 f"A model is made from dagitty text, not from {type(graph).__name__}. For a file "
                 f"or another library's object, use mc.read."
             )
+        latent, inputs = as_names(latent), as_names(inputs)
         if latent or inputs:
             graph = replace(
                 graph,
-                latent=tuple(dict.fromkeys(graph.latent + as_names(latent))),
-                inputs=tuple(dict.fromkeys(graph.inputs + as_names(inputs))),
+                latent=tuple(dict.fromkeys(graph.latent + latent)),
+                inputs=tuple(dict.fromkeys(graph.inputs + inputs)),
             )
         self.graph = graph
         self.backend: Backend[Any] | None = None

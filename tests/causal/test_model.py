@@ -27,6 +27,11 @@ def test_a_model_is_its_diagram():
     assert pickle.loads(pickle.dumps(model)).diagram == model.diagram
 
 
+def test_names_may_come_in_an_array():
+    model = mc.CausalModel("U -> X; V -> X", latent=np.array(["U", "V"]))
+    assert repr(model.latent) == "('U', 'V')"
+
+
 def paths_through_latents(model, start):
     """The visible nodes that a directed path from `start` reaches through latent ones only."""
     ends = set()
