@@ -10,7 +10,8 @@ from markovcat.proofs.chain import Chain
 from markovcat.proofs.equation import Equation, almost_surely
 from markovcat.proofs.facts import deterministic
 from markovcat.proofs.proof import Proof
-from markovcat.syntax.diagram import Diagram, Id, Kernel, Ty, compose, copy, discard, product
+from markovcat.syntax.diagram import Diagram, Kernel, Ty
+from markovcat.syntax.structure import Id, compose, copy, discard, product
 
 T, W, X, Y, Z = map(Ty, "TWXYZ")
 
