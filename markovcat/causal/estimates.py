@@ -41,7 +41,9 @@ def _opened(estimand: Wiring, data: Any, options: Options) -> Iterator[tuple[Fam
     spare = [name for name in dict.fromkeys(estimand.types) if name not in read]
     with open_sources(data, reads, spare, options) as sources:
         tables = read_data(sources, reads, spare, options)
-        yield family(estimand, terms, tables, options), tables
+        estimator = family(estimand, terms, tables, options)
+        with estimator.running(tables):
+            yield estimator, tables
 
 
 def estimate(

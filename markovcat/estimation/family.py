@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from itertools import islice, product
 from typing import Any, NamedTuple, TypeAlias
@@ -58,6 +59,10 @@ class Family(ABC):
         self, first: Setting, second: Setting, target: Target, data: Data
     ) -> tuple[Array, Diagnostics]:
         """Those bounds on the data as they are, and the diagnostics."""
+
+    def running(self, data: Data) -> AbstractContextManager[object]:
+        """What must hold in this process while the family works."""
+        return nullcontext()
 
     def setting(self, values: Mapping[str, Any] | None) -> Setting:
         """Read a value for each input. One that the estimand ignores may be left out."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -30,6 +31,7 @@ from markovcat.wiring.core import Wiring
 DRAWS = 20_000  # the fewest behind an estimate
 DRAWS_PER_RESAMPLE = 1_000
 FEWEST_ROWS = 20
+ROWS_FOR_THREADS = 50_000
 MOST_DRAWS = 200_000
 
 
@@ -93,6 +95,16 @@ class Learned(Family):
                     f'family="learned" needs {FEWEST_ROWS} complete rows, and {part.source.label} '
                     f'has {part.used}. Give more, or pass family="gaussian".'
                 )
+
+    def running(self, data: Data) -> AbstractContextManager[object]:
+        """Small fits get one thread: several gain nothing, and on a busy machine they stall."""
+        from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+
+        own = self.options.regressor is None and self.options.classifier is None
+        if own and all(part.used < ROWS_FOR_THREADS for part in data.sets.values()):
+            limits: AbstractContextManager[object] = threadpool_limits(1)
+            return limits
+        return super().running(data)
 
     def _refuse_blind_guesses(self, data: Data, settings: Sequence[Setting]) -> None:
         """A penalised model has an answer even if the treatment never varies by itself."""
