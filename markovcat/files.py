@@ -13,11 +13,11 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
     """The content of a file of at most `limit` bytes."""
     try:
         with open(path, "rb") as file:
-            too_large = os.fstat(file.fileno()).st_size > limit
-            content = b"" if too_large else file.read(limit + 1)
+            size = os.fstat(file.fileno()).st_size  # a pipe reports none
+            content = b"" if size > limit else file.read((size or limit) + 1)
     except OSError as error:
         raise MarkovError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    if too_large or len(content) > limit:
+    if max(size, len(content)) > limit:
         raise TooLargeError(f"{path} is larger than the limit of {limit >> 20} MiB for such files.")
     return content
 

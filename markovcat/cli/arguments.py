@@ -9,6 +9,7 @@ from markovcat.errors import MarkovError
 # The flags that go to estimation under their own names, with their settings for argparse.
 DATA_OPTIONS: dict[str, dict[str, Any]] = {
     "weights": {"metavar": "COLUMN", "help": "the column of weights"},
+    "unweighted": {"action": "store_const", "const": True, "help": "each row is one case"},
     "weight_kind": {"choices": ("counts", "survey"), "help": "what the weights are"},
     "categorical": {"action": "append", "metavar": "NAME", "help": "numbers that are categories"},
     "states": {"action": "append", "metavar": "NAME=A,B", "help": "the states of a column"},
@@ -44,7 +45,11 @@ def in_flags(message: str) -> str:
 
     options = "|".join([*DATA_OPTIONS, *FIT_OPTIONS, "outcome"])
     value = r""""[^"]*"|'[^']*'|\[[^]]*\]|\{[^}]*\}|\.\.\.|(?=[\s.,]|$)"""
-    return re.sub(rf"(?<![\w'\"-])({options})=({value})", respelt, message)
+    return re.sub(
+        rf"(?<![\w'\"-])({options})=({value})",
+        respelt,
+        message.replace("weights=False", "--unweighted"),
+    )
 
 
 class _Parser(ArgumentParser):

@@ -44,6 +44,7 @@ def test_a_name_has_one_role():
     ("message", "respelt"),
     [
         ('Pass weight_kind="survey".', "Pass --weight-kind survey."),
+        ("Pass weights='n', or weights=False.", "Pass --weights n, or --unweighted."),
         ("Pass missing=['n/a'] or missing=[\"\"].", 'Pass --missing "n/a" or --missing "".'),
         ("Pass states={'X': [...]}.", "Pass --states X=...."),
         ("The cell family=3 is empty.", "The cell family=3 is empty."),
