@@ -88,6 +88,8 @@ class Planner:
     def failing(self) -> int:
         """A district of the outcome's ancestors that no law identifies, or 0."""
         left = self.near.boxes & ~self.regime.policy
+        # An unconfounded variable is a district by itself in the first law, unless that sets it.
+        left &= self.laws[0].regime.confounded | self.laws[0].inputs
         while left:
             district = self.regime.district(1 << left.bit_length() - 1, left)
             left ^= district
@@ -142,11 +144,8 @@ class Planner:
         mediators = next(frontdoor_sets(question.model.graph, question.do, question.outcome), None)
         mask = masks.mask(mediators or ())
         width = (mask | self.outcome).bit_count() + len(question.do)
-        return (
-            self.front_door(mask)
-            if mask and width <= max(self._widest, WIDEST_ADJUSTMENT)
-            else None
-        )
+        narrow = width <= max(self._widest, WIDEST_ADJUSTMENT)
+        return self.front_door(mask) if mask and narrow else None
 
     def whole(self, district: int, outputs: int) -> Product:
         """A marginal of the kernel of an intrinsic set, with every variable of the set kept."""

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from typing import NamedTuple
 
 from markovcat.graphs.graph import MixedGraph
@@ -54,6 +55,7 @@ class Regime:
             bit = 1 << position
             lineage.append(bit | union(lineage, parents) if bit & live else bit)
         self._lineage = lineage
+        self.confounded = reduce(or_, edges.siblings, 0)
 
     def lineage(self, mask: int) -> int:
         """The variables and their ancestors, back to and including those intervened on."""
@@ -65,7 +67,7 @@ class Regime:
     def district(self, mask: int, within: int) -> int:
         """The variables and what bidirected edges join to them inside `within`."""
         fresh = mask
-        while fresh := union(self.edges.siblings, fresh) & within & ~mask:
+        while fresh := union(self.edges.siblings, fresh & self.confounded) & within & ~mask:
             mask |= fresh
         return mask
 
@@ -81,7 +83,8 @@ class Regime:
             reads |= ports & blocked
             wires = ports & ~blocked & ~opened
             opened |= wires
-            fresh = (union(siblings, fresh) | wires | union(children, wires)) & ancestral & ~boxes
+            fresh = union(siblings, fresh & self.confounded) | wires | union(children, wires)
+            fresh &= ancestral & ~boxes
         return Near(boxes, opened, reads)
 
 
