@@ -1,6 +1,7 @@
 """Reading and writing whole files, with errors that name the file."""
 
 import os
+import re
 from pathlib import Path
 from typing import TypeAlias
 
@@ -36,3 +37,8 @@ def write_bytes(path: PathLike, content: bytes) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise MarkovError(f"Cannot write {path}: {error.strerror}. Check the path.") from error
+
+
+def line_at(text: str, offset: int) -> int:
+    """The number of the line that holds a character, whichever line ends the text has."""
+    return len(re.findall(r"\r\n?|\n", text[:offset])) + 1

@@ -1,5 +1,7 @@
 """Drawing from the rows of a stochastic table."""
 
+from __future__ import annotations  # numpy.random is slow to import, and a query needs none
+
 from collections.abc import Sequence
 from math import prod
 from typing import Any

@@ -17,7 +17,6 @@ from markovcat.backends.entries import plainly_stochastic
 from markovcat.backends.marginals import all_marginals
 from markovcat.backends.protocol import Query
 from markovcat.backends.queries import Posterior, Unsuited
-from markovcat.backends.samples import generator
 from markovcat.backends.spaces import Array
 from markovcat.backends.table import Table
 from markovcat.backends.tabular import Tabular
@@ -84,6 +83,8 @@ class Finite(Tabular):
         return result
 
     def sample(self, wiring: Wiring, n: int, inputs: Sequence[Any], seed: Any) -> list[Array]:
+        from markovcat.backends.samples import generator
+
         random, spaces = generator(seed), self.spaces_of(wiring.types)
         places: list[Any] = [space.index(value) for space, value in zip(spaces, inputs)]
         for (box, reads, start), kernel in zip(wiring.nodes, self.kernels_of(wiring)):

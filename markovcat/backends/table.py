@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -240,6 +239,8 @@ class Table:
         return self.to_text(SHOWN_ROWS)
 
     def _repr_html_(self) -> str:
+        from html import escape
+
         (heading, *grid), notes = self._shown(SHOWN_ROWS)
 
         def row(cells: list[str], tag: str) -> str:

@@ -9,10 +9,9 @@ from typing import Any
 
 from markovcat.causal.model import CausalModel
 from markovcat.errors import FormatError, MarkovError, TooLargeError
-from markovcat.files import PathLike, read_bytes, write_bytes
+from markovcat.files import PathLike, line_at, read_bytes, write_bytes
 from markovcat.formats.network import refuse_losses
 from markovcat.graphs.graph import MixedGraph
-from markovcat.graphs.statements import line_at
 from markovcat.names import Names, as_names, unknown
 
 MAX_BYTES = 128 << 20

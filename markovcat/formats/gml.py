@@ -5,10 +5,11 @@ import re
 import networkx as nx
 
 from markovcat.errors import FormatError, TooLargeError
+from markovcat.files import line_at
 from markovcat.formats.network import error_on
 from markovcat.formats.objects import graph_from_networkx
 from markovcat.graphs.graph import MixedGraph
-from markovcat.graphs.statements import MAX_DEPTH, line_at
+from markovcat.graphs.statements import MAX_DEPTH
 
 
 def _check_depth(text: str) -> None:

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 from markovcat.errors import FormatError, TooLargeError
+from markovcat.files import line_at
 
 Attributes: TypeAlias = dict[str, str | None]
 
@@ -26,11 +27,6 @@ _ARROWS = frozenset(("->", "<-", "<->", "--", "@->", "<-@", "@-@", "--@", "@--")
 _KINDS = frozenset(("dag", "pdag", "mag", "pag", "digraph", "graph"))
 _KEYWORDS = _KINDS | {"strict", "subgraph", "node", "edge"}
 _is_word = re.compile(_WORD).fullmatch
-
-
-def line_at(text: str, offset: int) -> int:
-    """The number of the line that holds a character, whichever line ends the text has."""
-    return len(re.findall(r"\r\n?|\n", text[:offset])) + 1
 
 
 def quoted(name: str) -> str:

@@ -12,7 +12,6 @@ import json
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from hashlib import sha256
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from markovcat.errors import MarkovError
@@ -37,6 +36,8 @@ _encode = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 
 
 def _digest(*parts: Any) -> str:
+    from hashlib import sha256  # it loads OpenSSL, which a plain query never needs
+
     return sha256(_encode(parts).encode()).hexdigest()
 
 
