@@ -49,7 +49,7 @@ def main(parts: list[str]) -> None:
     for family, scenarios, runs, resamples in (
         ("discrete", BINARY, 500, 79),
         ("gaussian", LINEAR, 400, 79),
-        ("learned", NONLINEAR, 120, 39),
+        ("learned", NONLINEAR, 300, 39),
     ):
         for name, scenario in scenarios.items() if family in parts else ():
             options = {"family": family, "resamples": resamples}
