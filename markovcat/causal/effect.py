@@ -16,7 +16,7 @@ from markovcat.errors import MarkovError, TooLargeError
 from markovcat.files import PathLike
 from markovcat.syntax import to_diagram
 from markovcat.wiring import printing
-from markovcat.wiring.assumptions import Assumption, Conditionals, Hypothesis
+from markovcat.wiring.assumptions import Assumption, side_conditions
 from markovcat.wiring.core import Wiring, definitions
 
 if TYPE_CHECKING:
@@ -135,7 +135,9 @@ class Effect:
         links = links or [(checker.reflexivity(self.estimand), "the policies alone")]
         if len(links) > MOST_STEPS:
             # The links that need positivity come last.
-            last = next((i for i, link in enumerate(links) if _conditions(link[0].assumptions)), 0)
+            last = next(
+                (i for i, link in enumerate(links) if side_conditions(link[0].assumptions)), 0
+            )
             groups = groupby(enumerate(links), key=lambda item: item[0] >= last)
             reasons = ("factorise over districts", "identify each factor (Theorem 5.3)")
             links = [(rules.chain(*(t for _, (t, _) in g)), reasons[late]) for late, g in groups]
@@ -165,7 +167,7 @@ class Effect:
         """The positivity conditions of the proof, and last the sense in which it is an equality."""
         if self.proof is None:
             return ()
-        return (*_conditions(self.proof.theorem.assumptions), Equality(self.sense))
+        return (*side_conditions(self.proof.theorem.assumptions), Equality(self.sense))
 
     def discharge(self, model: CausalModel) -> Any:
         """Report each assumption of the proof as holding, failing or undecidable in a model."""
@@ -173,7 +175,7 @@ class Effect:
         from markovcat.proofs.discharge import discharge
 
         backend, substitute = observed_in(model, self.question.laws, {})
-        conditions = _conditions(self.derivation.theorem.assumptions)
+        conditions = side_conditions(self.derivation.theorem.assumptions)
         return discharge(conditions, backend, substitute)
 
     @cached_property
@@ -205,9 +207,10 @@ class Effect:
         if getattr(value, "determined", True) or not hasattr(value, "intersect") or self._chosen:
             return value
         # A short formula may condition on an empty cell that the plain one never reads.
-        plain = Effect(self.question, Planner(self.question, short=False).plan())
+        plan = Planner(self.question, short=False).plan()
+        plain = self._estimands.wiring(plan, self.question.inputs, self.question.outcome)
         try:
-            return value.intersect(evaluate(model, plain.estimand, kernels))
+            return value.intersect(evaluate(model, plain, kernels))
         except TooLargeError:
             return value
 
@@ -242,14 +245,10 @@ class Effect:
     def __str__(self) -> str:
         if self:
             return f"{self.query} = {self.formula}"
-        advice = " Observation is not among the laws: add [] to `experiments` if it is at hand."
-        return f"{self.query} is not identifiable: {self.hedge}" + advice * bool(
-            self.question.experiments[0]
-        )
+        text = f"{self.query} is not identifiable: {self.hedge}"
+        if () not in self.question.experiments:
+            text += " Observation is not among the laws: add [] to `experiments` if it is at hand."
+        return text
 
     def __repr__(self) -> str:
         return f"<Effect {self}>"
-
-
-def _conditions(assumptions: Mapping[Assumption, None]) -> list[Assumption]:
-    return [item for item in assumptions if not isinstance(item, Hypothesis | Conditionals)]

@@ -19,7 +19,7 @@ from markovcat.proofs.certificate import certificate
 from markovcat.proofs.equation import Equation
 from markovcat.syntax import to_diagram
 from markovcat.wiring import printing
-from markovcat.wiring.assumptions import Assumption, Conditionals, Hypothesis
+from markovcat.wiring.assumptions import Assumption, side_conditions
 from markovcat.wiring.core import Wiring, definitions
 from markovcat.wiring.derivation import Derivation, Link
 from markovcat.wiring.plain_data import earlier, expect
@@ -80,8 +80,7 @@ class Proof:
         for link, reason in links:
             fresh = [item for item in link.assumptions if item not in stated]
             stated.update(fresh)
-            conditions = [item for item in fresh if not isinstance(item, Hypothesis | Conditionals)]
-            steps.append(Step(link, reason, tuple(conditions)))
+            steps.append(Step(link, reason, side_conditions(fresh)))
         self.steps, self.title = tuple(steps), title
         self.theorem = theorem or reduce(checker.transitivity, [step.theorem for step in steps])
         sides = [side for step in steps for side in (step.theorem.lhs, step.theorem.rhs)]

@@ -1,5 +1,6 @@
 """What a theorem may rest on. Each kind of assumption is a statement about some wirings."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 
 from markovcat.wiring import printing
@@ -92,6 +93,11 @@ class Complete(Assumption):
 
     def written(self, notation: Notation) -> str:
         return printing.formula(self.p, notation) + notation.words(" is complete")
+
+
+def side_conditions(assumptions: Iterable[Assumption]) -> tuple[Assumption, ...]:
+    """Those of positivity and regularity: all but hypotheses and the existence of conditionals."""
+    return tuple(item for item in assumptions if not isinstance(item, Hypothesis | Conditionals))
 
 
 KINDS: dict[str, type[Assumption]] = {
