@@ -16,6 +16,7 @@ Array: TypeAlias = NDArray[np.float64]
 CANCELLED = 1e-11  # a sum this small against its terms is zero
 ROUNDING = 1e-13  # the same for means and given covariances, whose small differences are data
 RESOLUTION = ROUNDING**0.5  # so a given covariance shows no fainter standard deviation
+FAINT = 1e-5  # and below this one it has too few digits of the noise to condition on it
 INDEFINITE = 1e-9  # how far a correlation matrix may be from a positive semidefinite one
 
 
@@ -49,6 +50,14 @@ def square_root(cov: Array) -> Array | None:
     if np.abs(factor @ factor.T - correlation).max() > INDEFINITE:
         return None
     return scale[:, None] * factor
+
+
+def is_blurred(factor: Array) -> bool:
+    """Whether a `square_root` is that of a covariance so near singular that rounding matters."""
+    lengths = np.hypot.reduce(factor, axis=1, keepdims=True, initial=0)
+    noisy = lengths.ravel() > 0
+    unit = factor[noisy] / lengths[noisy]
+    return unit.shape[1] < len(unit) or bool((np.abs(unit).max(axis=0) < FAINT).any())
 
 
 def row_reduce(
@@ -111,8 +120,8 @@ def _regress(rows: Array, cut: int) -> tuple[Array, Array, float]:
 def condition(matrix: Array, mean: Array, factor: Array, cut: int, blurred: bool) -> Conditional:
     """The first `cut` coordinates given the others.
 
-    A `blurred` factor comes from a singular covariance in floats, so faint noise may be rounding.
-    Conditioning on such noise determines nothing.
+    A `blurred` factor comes from a nearly singular covariance in floats, so faint noise may be
+    rounding. Conditioning on such noise determines nothing.
     """
     given, width = len(mean) - cut, factor.shape[1]
     # A row for each y, which must come to zero, then one for each x. The columns are ε, then u.
@@ -133,7 +142,7 @@ def condition(matrix: Array, mean: Array, factor: Array, cut: int, blurred: bool
             return Conditional(shifted, scale[given:] * residual, shifted[:0])
 
     # Solving y for some of the noise leaves a well-conditioned regression on the rest of it.
-    floors = scale.ravel() * (RESOLUTION if blurred else 0)
+    floors = scale.ravel() * blurred * np.repeat([FAINT, RESOLUTION], [given, cut])
     solved, _ = row_reduce(table, given, width, floors)
     unsolved = np.delete(table[:given], solved, axis=0)
     constraints = unsolved[:, width:]

@@ -66,7 +66,8 @@ class Normal:
     input_dims: Dims
     output_dims: Dims
     support: Support | None = None
-    blurred = False  # whether rounding in a singular covariance may pass for faint noise
+    typed = False  # whether it was given as a covariance, which has half the digits of a factor
+    blurred = False  # whether rounding in such a covariance may pass for faint noise
 
     def __init__(self, matrix: Any = None, mean: Any = None, cov: Any = None) -> None:
         slope = np.atleast_2d(numbers([] if matrix is None else matrix, "a Normal's matrix"))
@@ -76,7 +77,7 @@ class Normal:
         self.matrix: Array = slope if slope.size else np.zeros((size, 0))
         self.mean: Array = np.zeros(size) if shift is None else shift
         self.cov = np.zeros((size, size)) if spread is None else spread
-        self.output_dims, self.outputs = (size,), ("y",)
+        self.output_dims, self.outputs, self.typed = (size,), ("y",), True
         self.input_dims, self.inputs = ((slope.shape[1],), ("x",)) if slope.size else ((), ())
 
     @classmethod
@@ -133,7 +134,7 @@ class Normal:
         )
         kernel = kernel.named(box.input_labels, box.output_labels)
         kernel.cov = self.cov.copy()
-        kernel.blurred |= 1 < factor.shape[1] < np.count_nonzero(self.cov.diagonal())
+        kernel.blurred |= self.typed and factor.shape[1] > 1 and affine.is_blurred(factor)
         return kernel
 
     def _checked_factor(self, owner: str) -> Array:

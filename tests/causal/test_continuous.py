@@ -30,6 +30,20 @@ def test_rounding_in_a_singular_covariance_does_not_pass_for_noise():
     assert outcomes.keys() == {"right", "refused"}
 
 
+def test_noise_that_a_covariance_barely_shows_is_not_conditioned_on():
+    (law,) = EFFECT.question.laws
+
+    def from_rounded(variance):
+        joint = FRONT_DOOR.with_mechanisms(LINEAR | {"M": Normal(2.1, 1, variance)}).query(law.cod)
+        typed = Normal(mean=joint.mean, cov=joint.cov)
+        return mc.Gaussian(dict.fromkeys(law.cod, 1), {law: typed})(EFFECT.diagram)
+
+    truth = FRONT_DOOR.with_mechanisms(LINEAR | {"M": Normal(2.1, 1, 1e-7)}).query("Y", do="X")
+    assert from_rounded(1e-7).isclose(truth, 1e-6)
+    with pytest.raises(mc.PositivityError, match="singular"):
+        from_rounded(1e-11)
+
+
 def test_badly_scaled_models_are_not_refused():
     assert estimand_outcomes(40, decades=6) == {"right": 40}
 
