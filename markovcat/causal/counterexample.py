@@ -11,12 +11,14 @@ one variable sees that product, so each term of its expansion is tagged by a cha
 tree's latents, and only terms with the same tag everywhere survive.
 
 Carriers take the parity down to the outcomes and conditions. If there are conditions, fair bits
-along an open path from D mask the parity from them until an outcome is known too.
+along an open path from D mask the parity from them until an outcome is known too. A policy
+gets the table that does the carrying through its variable.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from itertools import product
 from math import prod
@@ -24,12 +26,14 @@ from typing import Any
 
 from markovcat.causal.hedge import small_hedges
 from markovcat.causal.model import CausalModel
+from markovcat.causal.numbers import backend_for
 from markovcat.causal.parity import Bit, ParityModel, Term
 from markovcat.causal.planner import Planner
 from markovcat.causal.question import Question
 from markovcat.errors import MarkovError
 from markovcat.graphs.graph import MixedGraph
 from markovcat.names import primed
+from markovcat.wiring.core import Box, Wiring
 
 FIDELITY = Fraction(9, 10)  # a noisy copy of a bit has this correlation with it
 
@@ -58,6 +62,11 @@ class _Construction:
             for number, edge in enumerate(self.graph.bidirected, 1)
         }
         self.model = ParityModel()
+        self.policies = {name: _policy_box(kernel) for name, kernel in question.policy.items()}
+        self.carried: dict[str, tuple[Bit, ...]] = {}  # by the policies
+        cut = self.graph.do(self.policies)
+        reads = tuple((read, name) for name, box in self.policies.items() for read in box.dom)
+        self.acting = replace(cut, directed=cut.directed + reads, inputs=self.graph.inputs)
         district, hedges = small_hedges(planner)
         self.district = self.names(district)
         self.near = set(self.names(planner.near.boxes))
@@ -108,7 +117,7 @@ class _Construction:
 
     def _mask(self) -> dict[str, list[Bit]]:
         """A fair bit for each step of a shortest way by near mechanisms from D to an outcome."""
-        graph, opened = self.graph, set(self.names(self.planner.near.opened))
+        graph, opened = self.acting, set(self.names(self.planner.near.opened))
 
         def wires(node: str) -> list[str]:
             return [wire for wire in (node, *graph.parents[node]) if wire in opened]
@@ -134,12 +143,15 @@ class _Construction:
 
     def _carry(self, charges: dict[str, list[Bit]]) -> None:
         ends = self.names(self.planner.outcome | self.planner.conditions)
-        child = _tree(ends, self._inside(self.graph.parents, self.near))
+        child = _tree(ends, self._inside(self.acting.parents, self.near))
         loads = charges | {node: [Bit(node, "parity")] for node in self.district}
         for node in self.names(self.planner.near.boxes):
             # At an end, the parity bit is in view as it is.
             if node in loads and (node in child or loads[node] != [Bit(node, "parity")]):
-                bit = self.model.add(node, "carrier", [Term(FIDELITY, tuple(loads[node]))])
+                if node in self.policies:
+                    bit, self.carried[node] = self.model.add(node, "carrier"), tuple(loads[node])
+                else:
+                    bit = self.model.add(node, "carrier", [Term(FIDELITY, tuple(loads[node]))])
                 if node in child:
                     loads.setdefault(child[node], []).append(bit)
 
@@ -152,10 +164,27 @@ class _Construction:
         sizes, root = self.sizes(), self.model.bits[self.root]
         tables = {name: self.model.table(name, reads, sizes) for name, reads in parents.items()}
         bit = Bit(self.root, "parity")
-        terms, root[bit] = root[bit], [Term(-weight, sources) for weight, sources in root[bit]]
-        other = self.model.table(self.root, parents[self.root], sizes)
-        root[bit] = terms
-        return tables, other
+        flipped = root | {bit: [Term(-weight, sources) for weight, sources in root[bit]]}
+        return tables, self.model.table(self.root, parents[self.root], sizes, flipped)
+
+    def policy_table(self, name: str, reads: Sequence[str]) -> Any:
+        """Its bits are fair but for the carrier. Those of a deterministic policy are 0 instead."""
+        exact, one = self.policies[name].deterministic, Fraction(1)
+        bits = {bit: [Term(one, ())] if exact else [] for bit in self.model.bits[name]}
+        if name in self.carried:
+            bits[Bit(name, "carrier")] = [Term(one if exact else FIDELITY, self.carried[name])]
+        table = self.model.table(name, reads, self.sizes(), bits)
+        return table * [2, 0] if exact and not bits else table
+
+
+def _policy_box(policy: Wiring) -> Box:
+    box = policy.nodes[0].box
+    if policy != box.wiring or box.source or len(set(box.dom)) < len(box.dom):
+        raise MarkovError(
+            f"A counterexample chooses the table of each policy, but that of {policy.cod[0]!r} is "
+            f"a diagram. Ask with one mc.Kernel that reads the same variables, each once."
+        )
+    return box
 
 
 def _network(
@@ -166,12 +195,12 @@ def _network(
     return CausalModel(graph).with_mechanisms(tables, exact=True)
 
 
-def _verify(construction: _Construction) -> None:
-    """Check in exact arithmetic that the laws agree and the effects do not."""
+def _verify_laws(construction: _Construction) -> None:
+    """Check in exact arithmetic that the laws agree."""
     import numpy as np
 
     question, model, root = construction.question, construction.model, construction.root
-    parents = {name: model.reads(name) for name, made in list(model.bits.items()) if made}
+    parents = model.parents()
     tables, other = construction.tables(parents)
     hidden, half = set(construction.latent.values()), Fraction(1, 2)
     for experiment in question.experiments:
@@ -197,21 +226,26 @@ def _verify(construction: _Construction) -> None:
         overlap = twin.query(picks, given={name: 1 for name in reads if name[0] == "="}).array
         if overlap[0, 0] + overlap[1, 1] != 2 * overlap[0, 1]:
             raise RuntimeError("The two models of a counterexample give different laws.")
+
+
+def _effects_differ(construction: _Construction) -> bool:
+    """Whether they do at the first state of everything set or given, in exact arithmetic."""
+    question, model = construction.question, construction.model
+    parents = model.parents()
+    tables, other = construction.tables(parents)
+    for name in parents.keys() & construction.policies:
+        sources = (bit.variable for bit in construction.carried.get(name, ()))
+        parents[name] = tuple(dict.fromkeys(source for source in sources if source != name))
+        tables[name] = construction.policy_table(name, parents[name])
     do, given = ({n: 0 for n in names if n in parents} for names in (question.do, question.given))
     outcome = [name for name in question.outcome if name in parents]
-    pair = (_network(parents, tables), _network(parents, tables | {root: other}))
+    pair = (_network(parents, tables), _network(parents, tables | {construction.root: other}))
     first, second = (network.query(outcome, do, given).array for network in pair)
-    if (first == second).all():
-        raise RuntimeError("The two models of a counterexample give the same effect.")
+    return bool((first != second).any())
 
 
 def counterexample(question: Question, planner: Planner) -> tuple[CausalModel, CausalModel]:
     """The verified pair, on the observable graph with one latent for each bidirected edge."""
-    if question.policy:
-        raise MarkovError(
-            "Two models can differ only for a policy with numbers. Ask for the counterexample of "
-            "the effect of do(...) on the outcome and on what the policy reads."
-        )
     construction = _Construction(question, planner)
     graph, latent = construction.graph, construction.latent
     causes = tuple((latent[frozenset(edge)], end) for edge in graph.bidirected for end in edge)
@@ -220,9 +254,21 @@ def counterexample(question: Question, planner: Planner) -> tuple[CausalModel, C
     )
     parents = {name: reads for name, reads in full.parents.items() if name not in graph.inputs}
     tables, other = construction.tables(parents)
-    _verify(construction)
+    _verify_laws(construction)
+    if not _effects_differ(construction):
+        if any(box.deterministic for box in construction.policies.values()):
+            raise MarkovError(
+                "No pair of models was found. The verdict is about policies that may be random, "
+                "and given these conditions a deterministic one may be identifiable. If they "
+                "fix its value, ask about do(...) of its variable."
+            )
+        raise RuntimeError("The two models of a counterexample give the same effect.")
+    acts = {
+        box: construction.policy_table(name, box.dom) for name, box in construction.policies.items()
+    }
+    graph_model, sizes = CausalModel(full), construction.sizes()
     first, second = (
-        CausalModel(full).with_mechanisms(chosen, construction.sizes(), exact=True)
+        graph_model.with_backend(backend_for(graph_model, chosen, sizes, exact=True).extended(acts))
         for chosen in (tables, tables | {construction.root: other})
     )
     return first, second

@@ -144,15 +144,9 @@ class Effect:
         if self.sense == "continuous":
             inputs, joint = self.question.inputs, rules.chain(*(link for link, _ in links))
             states = Setting.of(inputs, inputs).wiring(inputs)
-            theorem = checker.continuity(joint, self._pointwise_lhs(), states)
+            theorem = checker.continuity(joint, _queried(self.question), states)
             links = [(theorem, "the continuous version is unique (Lemma 4.5)")]
         return Proof(links, self.query)
-
-    def _pointwise_lhs(self) -> Wiring:
-        from markovcat.causal.exchange import queried
-
-        question = self.question
-        return queried(question.writers, question.outcome, question.conditions, question.inputs)
 
     def almost_surely(self) -> Effect:
         """The same effect, proved for almost every treatment: right for continuous variables."""
@@ -186,7 +180,10 @@ class Effect:
         return None if self else find_hedge(self.question, self._planner)
 
     def counterexample(self) -> tuple[CausalModel, CausalModel]:
-        """Two models with exact positive tables, the same laws at hand and different effects."""
+        """Two models with exact positive tables, the same laws at hand and different effects.
+
+        Their backends also hold a table for each policy, under which `true_value` differs.
+        """
         from markovcat.causal.counterexample import counterexample
 
         if self:
@@ -213,6 +210,17 @@ class Effect:
             return value.intersect(evaluate(model, plain, kernels))
         except TooLargeError:
             return value
+
+    def true_value(self, model: CausalModel, kernels: Mapping[Any, Any] | None = None) -> Any:
+        """The value from a model's mechanisms, latent ones too, whether or not it is identified."""
+        from markovcat.causal.observation import observed_in
+
+        backend, _ = observed_in(model, (), kernels)
+        asked = self.question
+        question = Question.read(
+            model, asked.outcome, asked.do, asked.given, [()], policy=asked.policy
+        )
+        return backend(_queried(question))
 
     def estimate(self, data: Any, weights: str | None = None, **options: Any) -> Any:
         """The value with observed boxes filled from data: a path, a frame, or one for each law."""
@@ -252,3 +260,9 @@ class Effect:
 
     def __repr__(self) -> str:
         return f"<Effect {self}>"
+
+
+def _queried(question: Question) -> Wiring:
+    from markovcat.causal.exchange import queried
+
+    return queried(question.writers, question.outcome, question.conditions, question.inputs)

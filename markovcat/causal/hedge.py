@@ -76,7 +76,7 @@ def small_hedges(planner: Planner) -> tuple[int, list[int]]:
 
     They are shrunk while each hedge still holds an intervened variable, to keep witnesses small.
     """
-    masks, intervened = planner.masks, ~planner.reduced.live
+    masks, intervened = planner.masks, ~planner.reduced.live | planner.reduced.policy
 
     def hedge_within(variables: int, part: int) -> int:
         stop = planner.descend(masks.regime(variables), part)

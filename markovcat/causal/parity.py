@@ -38,14 +38,27 @@ class ParityModel:
         self.bits[variable][bit] = terms
         return bit
 
-    def reads(self, variable: str) -> tuple[str, ...]:
+    def parents(self) -> dict[str, tuple[str, ...]]:
+        """What each variable that has bits reads."""
+        return {name: self._reads(name) for name, made in self.bits.items() if made}
+
+    def _reads(self, variable: str) -> tuple[str, ...]:
         """The other variables that the bits of this one depend on."""
         terms = (term for terms in self.bits[variable].values() for term in terms)
         sources = dict.fromkeys(bit.variable for term in terms for bit in term.sources)
         return tuple(name for name in sources if name != variable)
 
-    def table(self, variable: str, parents: Sequence[str], sizes: Mapping[str, int]) -> Any:
-        """Exact probabilities, with an axis for each of `parents` and then one for the variable."""
+    def table(
+        self,
+        variable: str,
+        parents: Sequence[str],
+        sizes: Mapping[str, int],
+        instead: Mapping[Bit, Sequence[Term]] | None = None,
+    ) -> Any:
+        """Exact probabilities, with an axis for each of `parents` and then one for the variable.
+
+        `instead` gives the variable's bits other terms.
+        """
         axes = [*parents, variable]
         shape = [sizes[name] for name in axes]
         if prod(shape) > MAX_CELLS:
@@ -63,7 +76,7 @@ class ParityModel:
             return result
 
         table = np.full([1] * len(axes), Fraction(1, shape[-1]), dtype=object)
-        for bit, terms in self.bits[variable].items():
+        for bit, terms in (instead or self.bits[variable]).items():
             if terms:
                 table = table * (
                     1 + sum(weight * sign([bit, *sources]) for weight, sources in terms)

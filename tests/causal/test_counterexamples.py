@@ -7,28 +7,31 @@ import numpy as np
 import pytest
 
 import markovcat as mc
-from tests.causal.truth import random_graph, random_question
+from tests.causal.truth import Truth, random_graph, random_question
 
 
-def weights(model, outputs, do=()):
+def weights(model, outputs, do=(), policy=None):
     """The law under an intervention, up to a constant, in whole numbers."""
     number = {name: i for i, name in enumerate(model.graph.nodes)}
     axes, operands = [*do, *model.inputs, *outputs], []
     for name in model.observed + model.latent:
         table = model.mechanism(name).array
         assert (table > 0).all()
+        parents = model.parents(name)
+        if policy and name in policy:
+            parents, table = policy[name].dom, model.backend.array(policy[name])
         if name not in do:
             scale = lcm(*(entry.denominator for entry in table.flat))
             whole = np.array([int(entry * scale) for entry in table.flat], dtype=object)
-            reads = [number[axis] for axis in (*model.parents(name), name)]
+            reads = [number[axis] for axis in (*parents, name)]
             operands += [whole.reshape(table.shape), reads]
     for name in axes:
         operands += [np.ones(len(model.states(name)), dtype=object), [number[name]]]
     return np.einsum(*operands, [number[name] for name in axes], optimize=("greedy", 10**7))
 
 
-def same(first, second, outputs, do=(), given=()):
-    a, b = (weights(model, [*given, *outputs], do) for model in (first, second))
+def same(first, second, outputs, do=(), given=(), policy=None):
+    a, b = (weights(model, [*given, *outputs], do, policy) for model in (first, second))
     axes = tuple(range(-len(outputs), 0))
     return (a * b.sum(axes, keepdims=True) == b * a.sum(axes, keepdims=True)).all()
 
@@ -38,7 +41,9 @@ def assert_counterexample(effect):
     assert first.project().graph == second.project().graph == question.model.project().graph
     for law in question.experiments:
         assert same(first, second, [name for name in first.observed if name not in law], law)
-    assert not same(first, second, question.outcome, question.do, question.given)
+    assert not same(first, second, question.outcome, question.do, question.given, question.policy)
+    for policy in question.policy.values():
+        assert (first.backend.array(policy) == second.backend.array(policy)).all()
 
 
 def test_300_random_effects_that_are_not_identifiable():
@@ -59,6 +64,48 @@ def test_conditions_experiments_and_inputs():
         if not (effect := model.identify(*question, laws if count % 2 else None)):
             count += 1
             assert_counterexample(effect)
+
+
+def random_policy_effect(rng, conditions, deterministic):
+    model = random_graph(rng, 5, 0.45, 0.35)
+    outcome, do, given = random_question(rng, model, conditions)
+    before, policy = model.graph.order, {}
+    for name in do[: rng.randint(1, 2)]:
+        earlier = before[: before.index(name)]
+        reads = rng.sample(earlier, min(len(earlier), rng.randint(0, 2)))
+        policy[name] = mc.Kernel(f"pi{name}", mc.Ty(*reads), mc.Ty(name), deterministic)
+    return model.identify(outcome, [name for name in do if name not in policy], given, None, policy)
+
+
+@pytest.mark.parametrize(("conditions", "deterministic"), [(0, False), (0, True), (1, False)])
+def test_policies(conditions, deterministic):
+    rng, count = random.Random(3), 0
+    while count < 30:
+        if not (effect := random_policy_effect(rng, conditions, deterministic)):
+            count += 1
+            assert_counterexample(effect)
+
+
+def test_a_policy_that_reads_a_confounded_effect_of_an_earlier_treatment():
+    model = mc.CausalModel("A -> Z; A <-> Z; X -> Y")
+    rule = mc.Kernel("pi", mc.Ty("Z"), mc.Ty("X"))
+    assert model.identify("Y", do=["A", "X"])
+    effect = model.identify("Y", do="A", policy={"X": rule})
+    assert_counterexample(effect)
+    first, second = effect.counterexample()
+    assert effect.true_value(first) != effect.true_value(second)
+    composite = mc.Kernel("f", mc.Ty("Z"), mc.Ty("W")) >> mc.Kernel("g", mc.Ty("W"), mc.Ty("X"))
+    with pytest.raises(mc.MarkovError, match="'X' is a diagram"):
+        model.identify("Y", do="A", policy={"X": composite}).counterexample()
+
+
+def test_the_true_value_needs_no_identification():
+    model, rule = mc.CausalModel("Z -> X -> Y <-> X"), mc.Kernel("pi", mc.Ty("Z"), mc.Ty("X"))
+    truth, table = Truth(model, 0, most_states=2), np.array([[0.9, 0.1], [0.3, 0.7]])
+    value = model.identify("Y", policy={"X": rule}).true_value(truth.model, {rule: table})
+    assert np.allclose(value.array, truth(["Y"], policy={"X": (("Z",), table)}))
+    value = model.identify("Y", do="X", given="Z").true_value(truth.model)
+    assert np.allclose(value.array, truth(["Y"], ["X"], ["Z"]))
 
 
 @pytest.mark.parametrize("graph", ["X -> Z; X <-> Z; Y -> Z", "X -> Z; X <-> Z <-> Y"])
