@@ -134,6 +134,10 @@ class CausalModel:
         hidden = self.graph.known(names)
         return self._with(self.graph.hide(hidden), mechanisms.hidden(self.mechanisms, hidden))
 
+    def without_marks(self) -> CausalModel:
+        """The same model, with no node marked exposure, outcome, adjusted or selected."""
+        return self._with(replace(self.graph, marks={}), self.mechanisms)
+
     def do(self, names: Names) -> CausalModel:
         """The hard intervention of Definition 1.7: the variables become inputs."""
         cut = set(self.visible(names, "intervened on"))
@@ -322,7 +326,7 @@ class CausalModel:
         self, outcome: Names, do: Names, including: Names = (), excluding: Names = ()
     ) -> Iterator[frozenset[str]]:
         """Every minimal adjustment set, lazily. One empty set means that none is needed."""
-        from markovcat.graphs.adjustment import minimal_adjustment_sets
+        from markovcat.graphs.marks import minimal_adjustment_sets
 
         return minimal_adjustment_sets(self.graph, do, outcome, including, excluding)
 
@@ -330,35 +334,38 @@ class CausalModel:
         self, outcome: Names, do: Names, including: Names = (), excluding: Names = ()
     ) -> frozenset[str] | None:
         """An adjustment set with the fewest members, or None if there is none."""
-        from markovcat.graphs.adjustment import smallest_adjustment_set
+        from markovcat.graphs.marks import smallest_adjustment_set
 
         return smallest_adjustment_set(self.graph, do, outcome, including, excluding)
 
     def optimal_adjustment_set(self, outcome: Names, do: Names) -> frozenset[str] | None:
         """The adjustment set of least asymptotic variance, or None if the graph settles none."""
-        from markovcat.graphs.optimal import optimal_adjustment_set
+        from markovcat.graphs.marks import optimal_set
 
-        return optimal_adjustment_set(self.graph, do, outcome)
+        return optimal_set(self.graph, do, outcome)
 
     def check_adjustment(self, outcome: Names, do: Names, covariates: Names) -> AdjustmentCheck:
         """Truthy if adjusting for `covariates` gives the effect, or falsy with a `.path`."""
-        from markovcat.graphs.adjustment import check_adjustment
+        from markovcat.graphs.marks import check_adjustment
 
         return check_adjustment(self.graph, do, outcome, covariates)
 
     def frontdoor_sets(self, outcome: Names, do: Names) -> Iterator[frozenset[str]]:
         """Every minimal set that meets the front-door criterion, lazily."""
-        from markovcat.graphs.frontdoor import frontdoor_sets
+        from markovcat.graphs.marks import mediator_sets
 
-        return frontdoor_sets(self.graph, do, outcome)
+        return mediator_sets(self.graph, do, outcome)
 
     def minimal_separators(
         self, first: Names, second: Names, including: Names = (), excluding: Names = ()
     ) -> Iterator[frozenset[str]]:
         """Every minimal set that id-separates, lazily. One empty set means that none is needed."""
+        from markovcat.graphs.marks import marked
         from markovcat.graphs.separators import minimal_separators
 
-        return minimal_separators(self.graph, first, second, including, excluding)
+        a, b, required, barred = map(as_names, (first, second, including, excluding))
+        required += marked(self.graph, "selected", a, b, required)
+        return minimal_separators(self.graph, a, b, required, barred)
 
     def minimal_separator(self, first: Names, second: Names) -> frozenset[str] | None:
         """One minimal separator, or None if nothing separates the two."""

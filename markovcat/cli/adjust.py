@@ -12,8 +12,8 @@ from markovcat.cli.question import parse_names, question_for
 from markovcat.errors import MarkovError
 from markovcat.graphs.adjustment import Adjustment
 from markovcat.graphs.frontdoor import frontdoor_sets
+from markovcat.graphs.marks import marked, undistorted
 from markovcat.graphs.optimal import optimal_adjustment_set
-from markovcat.graphs.selection import check_selection
 
 
 def run(options: Namespace) -> Answer:
@@ -32,29 +32,21 @@ def run(options: Namespace) -> Answer:
         _add_check(answer, Adjustment(graph, *roles, parse_names(graph, options.check)), "The set")
         return answer
     included, excluded = (parse_names(graph, texts) for texts in (options.include, options.exclude))
-    barred = {*question.do, *question.outcome, *excluded, *graph.latent}
-    marked = tuple(name for name in graph.marks.get("adjusted", ()) if name not in barred)
-    if marked:
-        _add_check(answer, Adjustment(graph, *roles, marked), "The set marked adjusted")
+    if planned := marked(graph, "adjusted", *roles, excluded):
+        _add_check(answer, Adjustment(graph, *roles, planned), "The set marked adjusted")
     with working("Searching"):
-        problem = Adjustment(graph, *roles, {*marked, *included}, excluded)
-        if marked and next(problem.minimal(), None) is None:
+        problem = Adjustment(graph, *roles, {*planned, *included}, excluded)
+        if planned and next(problem.minimal(), None) is None:
             answer.lines.append("  No larger set is valid either, so the sets below ignore it.")
             problem = Adjustment(graph, *roles, included, excluded)
         _add_sets(answer, problem, options.most)
     return answer
 
 
-def _refuse_selection(problem: Adjustment, covariates: Iterable[str]) -> None:
-    names = problem.graph.sorted(set(covariates))
-    check_selection(problem.graph, problem.outcome, problem.treatment + names)
-    check_selection(problem.graph, names)
-
-
 def _add_check(answer: Answer, problem: Adjustment, subject: str) -> None:
     check = problem.check(problem.including)
     if check:
-        _refuse_selection(problem, problem.including)
+        undistorted(problem, frozenset(problem.including))
     verdict = "is valid" if check else "is not valid"
     answer.section(f"{subject}, {braced(problem.including)}, {verdict}:", [check])
     answer.data["check"] = {
@@ -76,7 +68,7 @@ def _add_sets(answer: Answer, problem: Adjustment, most: int) -> None:
     complete, sets = len(sets) <= most, sorted(sets[:most], key=lambda names: (len(names), names))
     optimal = listed([_optimal(problem)] if sets else [])
     for names in sets:
-        _refuse_selection(problem, names)
+        undistorted(problem, frozenset(names))
     smallest, optimal = (
         list(_unharmed(problem, found)) for found in (smallest or sets[:1], optimal)
     )
@@ -120,5 +112,5 @@ def _optimal(problem: Adjustment) -> frozenset[str] | None:
 def _unharmed(problem: Adjustment, sets: list[tuple[str, ...]]) -> Iterator[tuple[str, ...]]:
     for names in sets:
         with suppress(MarkovError):
-            _refuse_selection(problem, names)
+            undistorted(problem, frozenset(names))
             yield names

@@ -7,6 +7,7 @@ from markovcat.cli.inputs import model_of
 from markovcat.cli.outputs import check_outputs, write_evidence
 from markovcat.cli.question import parse_names
 from markovcat.errors import MarkovError
+from markovcat.graphs.marks import marked
 from markovcat.names import listing
 
 
@@ -20,11 +21,7 @@ def run(options: Namespace) -> Answer:
     if not first or not second:
         raise MarkovError("A or B is empty. Name at least one variable on each side.")
 
-    def marked(mark: str) -> tuple[str, ...]:
-        named = {*first, *second, *given, *model.latent}
-        return tuple(name for name in model.graph.marks.get(mark, ()) if name not in named)
-
-    selected = marked("selected")
+    selected = marked(model.graph, "selected", first, second, given)
     given += selected
     result = model.separated(first, second, given)
     verb = f"{'is' if len(first) == 1 else 'are'}{'' if result else ' not'}"
@@ -39,7 +36,7 @@ def run(options: Namespace) -> Answer:
         answer.lines.append(f"Open path: {path}{reach}")
     if selected:
         answer.lines.append(f"Marked selected, and so given: {listing(selected)}.")
-    adjusted = marked("adjusted")
+    adjusted = marked(model.graph, "adjusted", first, second, given)
     if adjusted and bool(model.separated(first, second, given + adjusted)) != bool(result):
         answer.lines.append(f"Adding those marked adjusted, {listing(adjusted)}, reverses this.")
     for out in options.out:

@@ -21,8 +21,8 @@ def check_selection(graph: MixedGraph, outputs: Names, given: Names = ()) -> Non
         term = ", ".join(outputs) + (f" | {', '.join(given)}" if given else "")
         cause = f"through {path}" if path.arrows else "directly"
         raise MarkovError(
-            f"{path[-1]!r} is marked selected, and selection distorts P({term}) {cause}. Remove "
-            f"the mark if the data cover the whole population."
+            f"{path[-1]!r} is marked selected, and selection distorts P({term}) {cause}. If the "
+            f"data cover the whole population, remove the mark or use model.without_marks()."
         )
 
 

@@ -40,7 +40,7 @@ def test_graphs(name, tmp_path):
     for mark in MARKS:
         assert sorted(model.graph.marks.get(mark, ())) == expected.get(mark, [])
     if "minimal_adjustment_sets" in expected:
-        sets = model.adjustment_sets(expected["outcome"], do=expected["exposure"])
+        sets = model.without_marks().adjustment_sets(expected["outcome"], do=expected["exposure"])
         assert sorted(map(sorted, sets)) == sorted(expected["minimal_adjustment_sets"])
     for copy in (tmp_path / "copy.dagitty", tmp_path / "copy.dot"):
         mc.write(model, copy)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from markovcat.graphs.adjustment import check_adjustment
+from markovcat.graphs.marks import check_adjustment
 from tests.graphs import brute
 
 

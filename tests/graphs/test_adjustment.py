@@ -4,15 +4,16 @@ from random import Random
 import numpy as np
 import pytest
 
+from markovcat import CausalModel
 from markovcat.errors import MarkovError
-from markovcat.graphs.adjustment import (
+from markovcat.graphs.dagitty import parse_dagitty
+from markovcat.graphs.frontdoor import frontdoor_sets
+from markovcat.graphs.independences import implied_independences
+from markovcat.graphs.marks import (
     check_adjustment,
     minimal_adjustment_sets,
     smallest_adjustment_set,
 )
-from markovcat.graphs.dagitty import parse_dagitty
-from markovcat.graphs.frontdoor import frontdoor_sets
-from markovcat.graphs.independences import implied_independences
 from markovcat.graphs.optimal import optimal_adjustment_set
 from markovcat.graphs.selection import check_selection, independences_in_data
 from tests.graphs import brute
@@ -147,6 +148,43 @@ def test_selection_is_refused_only_where_it_distorts():
     check_selection(graph, "Y", "X")
     with pytest.raises(MarkovError, match=r"'S' is marked selected.*P\(Y\) through Y <- X -> S"):
         check_selection(graph, "Y")
+
+
+M_BIAS = "X -> Y; X <- A -> C <- B -> Y; "
+
+
+def test_what_is_marked_adjusted_is_in_every_set():
+    model = CausalModel(M_BIAS + "C [adjusted]")
+    assert set(model.adjustment_sets("Y", "X")) == {frozenset("AC"), frozenset("BC")}
+    assert len(model.smallest_adjustment_set("Y", "X")) == 2
+    assert list(model.adjustment_sets("Y", "X", excluding="C")) == [set()]
+    assert list(model.without_marks().adjustment_sets("Y", "X")) == [set()]
+    with pytest.raises(MarkovError, match=r"marked adjusted: 'M'.*X -> M -> Y"):
+        CausalModel("X -> M -> Y; M [adjusted]").adjustment_sets("Y", "X")
+    assert list(CausalModel("X -> Y <-> X; Z [adjusted]").adjustment_sets("Y", "X")) == []
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda model: list(model.adjustment_sets("Y", "X")),
+        lambda model: model.smallest_adjustment_set("Y", "X"),
+        lambda model: model.optimal_adjustment_set("Y", "X"),
+        lambda model: model.check_adjustment("Y", "X", "Z"),
+        lambda model: list(model.frontdoor_sets("Y", "X")),
+    ],
+)
+def test_every_method_refuses_selection_on_the_outcome(ask):
+    graph = "Z -> X -> M -> Y <- Z; S [selected]; "
+    biased = CausalModel(graph + "Y -> S")
+    with pytest.raises(MarkovError, match="'S' is marked selected"):
+        ask(biased)
+    assert ask(CausalModel(graph)) == ask(biased.without_marks())
+
+
+def test_separators_hold_what_is_selected():
+    model = CausalModel("A -> S <- B -> C; S [selected]")
+    assert list(model.minimal_separators("A", "C")) == [{"S", "B"}]
 
 
 def test_selection_removes_and_changes_independences():

@@ -1,0 +1,111 @@
+"""Adjustment as dagitty's marks ask: for what is `adjusted`, in data that are `selected`."""
+
+from collections.abc import Iterator
+from typing import TypeVar
+
+from markovcat.errors import MarkovError
+from markovcat.graphs.adjustment import Adjustment, AdjustmentCheck
+from markovcat.graphs.frontdoor import frontdoor_sets
+from markovcat.graphs.graph import MixedGraph
+from markovcat.graphs.optimal import optimal_adjustment_set
+from markovcat.graphs.selection import check_selection
+from markovcat.names import Names, listing
+
+Found = TypeVar("Found", frozenset[str], frozenset[str] | None)
+
+
+def marked(graph: MixedGraph, mark: str, *named: Names) -> tuple[str, ...]:
+    """The visible nodes with a mark, less those to which the question gives a role of their own."""
+    barred = set(graph.latent).union(*map(graph.known, named))
+    return tuple(name for name in graph.marks.get(mark, ()) if name not in barred)
+
+
+def _planned(
+    graph: MixedGraph, treatment: Names, outcome: Names, including: Names, excluding: Names
+) -> Adjustment:
+    """The sets that also hold the nodes marked adjusted. Marks that rule out all are refused."""
+    plain = Adjustment(graph, treatment, outcome, including, excluding)
+    planned = marked(graph, "adjusted", plain.treatment, plain.outcome, plain.excluding)
+    if not planned:
+        return plain
+    required = {*plain.including, *planned}
+    problem = Adjustment(graph, plain.treatment, plain.outcome, required, plain.excluding)
+    if next(problem.minimal(), None) is None and next(plain.minimal(), None) is not None:
+        raise MarkovError(
+            f"No valid set holds all that is marked adjusted: {listing(planned)}. "
+            f"{problem.check(required)} Use `excluding`, or model.without_marks()."
+        )
+    return problem
+
+
+def undistorted(problem: Adjustment, covariates: Found) -> Found:
+    """The set, unless selection distorts a term of its adjustment formula."""
+    if covariates is not None and problem.graph.marks.get("selected"):
+        names = problem.graph.sorted(covariates)
+        check_selection(problem.graph, problem.outcome, problem.treatment + names)
+        check_selection(problem.graph, names)
+    return covariates
+
+
+def minimal_adjustment_sets(
+    graph: MixedGraph,
+    treatment: Names,
+    outcome: Names,
+    including: Names = (),
+    excluding: Names = (),
+) -> Iterator[frozenset[str]]:
+    """Every minimal adjustment set, with polynomial delay. One empty set means none is needed.
+
+    >>> graph = MixedGraph((), (("Z", "X"), ("Z", "Y"), ("X", "Y")))
+    >>> list(minimal_adjustment_sets(graph, "X", "Y"))
+    [frozenset({'Z'})]
+    """
+    problem = _planned(graph, treatment, outcome, including, excluding)
+    return (undistorted(problem, found) for found in problem.minimal())
+
+
+def smallest_adjustment_set(
+    graph: MixedGraph,
+    treatment: Names,
+    outcome: Names,
+    including: Names = (),
+    excluding: Names = (),
+) -> frozenset[str] | None:
+    """An adjustment set with the fewest members, or None if there is none."""
+    problem = _planned(graph, treatment, outcome, including, excluding)
+    return undistorted(problem, problem.smallest())
+
+
+def check_adjustment(
+    graph: MixedGraph, treatment: Names, outcome: Names, covariates: Names
+) -> AdjustmentCheck:
+    """Whether adjusting for `covariates` gives the effect and, if not, the path that spoils it.
+
+    >>> graph = MixedGraph((), (("Z", "X"), ("Z", "Y"), ("X", "Y")))
+    >>> print(check_adjustment(graph, "X", "Y", ()))
+    The set leaves the non-causal path X <- Z -> Y open.
+    """
+    problem = Adjustment(graph, treatment, outcome, covariates)
+    if check := problem.check(problem.including):
+        undistorted(problem, frozenset(problem.including))
+    return check
+
+
+def optimal_set(graph: MixedGraph, treatment: Names, outcome: Names) -> frozenset[str] | None:
+    """The set of least variance, unless selection distorts it."""
+    best = optimal_adjustment_set(graph, treatment, outcome)
+    if graph.marks.get("selected"):
+        undistorted(Adjustment(graph, treatment, outcome), best)
+    return best
+
+
+def mediator_sets(graph: MixedGraph, treatment: Names, outcome: Names) -> Iterator[frozenset[str]]:
+    """Every minimal front-door set, unless selection distorts its formula."""
+
+    def checked(mediators: frozenset[str]) -> frozenset[str]:
+        names, treated = graph.sorted(mediators), graph.known(treatment)
+        for outputs, given in ((names, treated), (outcome, names + treated), (treated, ())):
+            check_selection(graph, outputs, given)
+        return mediators
+
+    return map(checked, frontdoor_sets(graph, treatment, outcome))
