@@ -1,4 +1,4 @@
-"""Covariate adjustment by the complete criterion (Shpitser, VanderWeele and Robins, 2010).
+"""Covariate adjustment by the complete criterion.
 
 A set Z is valid when `P(Y ‖ do X) = Σ_Z P(Y | X, Z) P(Z)` in every model of the graph. Latents are
 never adjusted for. Both sides are kernels of the model's inputs, so inputs are never listed.

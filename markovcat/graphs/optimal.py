@@ -1,7 +1,7 @@
 """The adjustment set of least asymptotic variance, where the graph alone settles which it is.
 
-Without confounding it is the parents of the causal nodes (Henckel, Perković and Maathuis, 2022).
-With confounding it is the O-set of Runge (2021), if his conditions for graphical optimality hold.
+Without confounding it is the parents of the causal nodes. With confounding it is Runge's O-set,
+if the two conditions for graphical optimality hold.
 """
 
 from itertools import islice

@@ -58,7 +58,7 @@ class Cuts:
         return side, met
 
     def minimal(self) -> Iterator[frozenset[str]]:
-        """Every minimal set, with polynomial delay (Takata, 2010). The first is nearest to `a`."""
+        """Every minimal set, by Takata's backtracking. The first is nearest to `a`."""
         # A branch holds the cuts that leave `inside` on the source's side and contain `kept`.
         branches: list[tuple[Set[_Vertex], str | None, list[str]]] = [(set(), None, [])]
         while branches:
