@@ -15,7 +15,7 @@ from markovcat.names import Names
 _Arrival: TypeAlias = tuple[str, bool]
 _Trail: TypeAlias = dict[_Arrival, tuple[_Arrival, str] | None]
 
-_TURN = 16  # steps of one search before the next has its turn
+_TURN = 32  # steps of one search before the next has its turn
 
 
 class Path(tuple[str, ...]):
@@ -59,7 +59,8 @@ def is_separated(graph: MixedGraph, a: Names, b: Names, given: Names = ()) -> bo
     """
     # One search climbs from `a`, one from the targets and one from each condition, and none passes
     # through a condition. Searches that meet join. The components of the moral ancestral graph are
-    # exactly these unions, so no child is ever visited and the answer is often known early.
+    # exactly these unions, so the answer is often known early. An end with few ancestors would have
+    # to wait for all the other searches to finish, so it also descends to meet them.
     sources, targets, conditions = _ends(graph, a, b, given)
     search = dict.fromkeys(sources, 0)
     if not search.keys().isdisjoint(targets):
@@ -85,7 +86,16 @@ def is_separated(graph: MixedGraph, a: Names, b: Names, given: Names = ()) -> bo
     siblings = graph.siblings if graph.bidirected else None
     # Depth first, in turns: searches that climb fast meet soon where ancestries narrow.
     turns = [sources, targets, *([node] for node in conditions)]
+    descents: dict[int, Iterator[int | None]] = {}
     for pending in turns:
+        for end, descent in [*descents.items()] if descents else ():
+            met = next(descent, end)
+            if met == end:
+                return True
+            if met is not None:
+                if join_connects(end, met):
+                    return False
+                del descents[end]
         for _ in range(_TURN):
             node = pending.pop()
             mine = search[node]
@@ -102,10 +112,32 @@ def is_separated(graph: MixedGraph, a: Names, b: Names, given: Names = ()) -> bo
                     if search.get(sibling, mine) != mine and join_connects(mine, search[sibling]):
                         return False
             if not pending:
+                if mine < 2 and leader.count(mine) == 1:
+                    descents[mine] = _descent(graph, search, mine)
                 break
         else:
             turns.append(pending)
     return True
+
+
+def _descent(graph: MixedGraph, search: dict[str, int], end: int) -> Iterator[int | None]:
+    """Another search that lies below a finished one, if any does. It yields None between turns."""
+    seen = {node for node, number in search.items() if number == end}
+    if graph.bidirected:
+        seen.update(*[graph.siblings[node] for node in seen])
+    children, pending = graph.children, sorted(seen)
+    while pending:
+        for _ in range(_TURN):
+            node = pending.pop()
+            if search.get(node, end) != end:
+                yield search[node]
+            for child in children[node]:
+                if child not in seen:
+                    seen.add(child)
+                    pending.append(child)
+            if not pending:
+                return
+        yield None
 
 
 def _open_walks(

@@ -34,6 +34,20 @@ def test_separation_and_open_paths_agree_with_path_enumeration():
     assert 300 < sum(verdicts) < 1200
 
 
+def test_searches_that_take_many_turns_agree_with_the_walk():
+    rng, verdicts = Random(3), []
+    for window in (5, 20, 60, 300):
+        nodes = tuple(f"v{i}" for i in range(600))
+        pairs = [(nodes[max(i - rng.randint(1, window), 0)], nodes[i]) for i in range(1, 600)]
+        pairs += [(nodes[max(i - rng.randint(1, window), 0)], nodes[i]) for i in range(1, 600)]
+        graph = MixedGraph(nodes, tuple(rng.sample(pairs, 750)), tuple(rng.sample(pairs, 40)))
+        for _ in range(300):
+            a, b, *given = rng.sample(nodes, rng.choice([2, 7, 40]))
+            verdicts.append(is_separated(graph, a, b, given))
+            assert verdicts[-1] == (open_path(graph, a, b, given) is None)
+    assert 200 < sum(verdicts) < 1000
+
+
 def test_latents_give_the_answers_of_the_projection():
     rng = Random(1)
     for _ in range(500):
