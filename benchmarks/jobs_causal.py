@@ -36,8 +36,8 @@ def bow_chain(size):
 
 
 def jobs(seed):
-    for size in (20, 100, 300):
-        for draw in range(3):
+    for size, draws in ((20, 20), (100, 10), (300, 3)):
+        for draw in range(draws):
             graph, y, x = peers.sparse_question(seed + draw, size)
             yield Job(
                 f"identify with its formula, {size} nodes",

@@ -29,12 +29,14 @@ def inlined(factor: Factor) -> Product | None:
 
 
 class Leaf(NamedTuple):
-    """A factor that is one box of the estimand. `keys` maps its variables to the host's wires."""
+    """A factor that is one box of the estimand. `keys` renames some of its variables' wires."""
 
     factor: Factor
     keys: dict[Key, Key]
 
     def placed(self, part: Part) -> Part:
+        if not self.keys:
+            return part
         wire = self.keys.get
         reads, writes = map(wire, part.reads, part.reads), map(wire, part.writes, part.writes)
         return Part(part.kernel, tuple(reads), tuple(writes))
@@ -58,9 +60,9 @@ class Estimands:
         return self.names(factor.given)[::-1]
 
     @cached_property
-    def places(self) -> list[dict[str, int]]:
-        """For each law, the position of each variable among its outputs."""
-        return [{name: i for i, name in enumerate(law.cod)} for law in self.question.laws]
+    def wires(self) -> list[dict[str, int]]:
+        """For each law, the wire of each variable that it measures."""
+        return [dict(zip(law.cod, law.wiring.outputs)) for law in self.question.laws]
 
     def source(self, source: Law | Product, outputs: NameTuple) -> Wiring:
         """The observed form of a source, with these outputs."""
@@ -73,7 +75,8 @@ class Estimands:
         return self._sources[source, outputs]
 
     def _marginal(self, number: int, outputs: NameTuple) -> Wiring:
-        return self.question.laws[number].wiring.keep(self.places[number][name] for name in outputs)
+        wires = [*map(self.wires[number].__getitem__, outputs)]
+        return self.question.laws[number].wiring.select(wires, outputs)
 
     def part(self, factor: Factor) -> Part:
         """The observed box of a factor, or its policy, with variables as keys."""
@@ -104,16 +107,16 @@ class Estimands:
         """The boxes of the factor at `place` in a product, in the order of peeling."""
         inner = inlined(factor)
         if inner is None:
-            names = self.names(factor.targets | factor.reads | factor.inputs)
-            closed: dict[Key, Key] = {
-                name: (name, "closed", place) for name in self.names(factor.closed)
+            closed = self.names(factor.closed)
+            return [Leaf(factor, {name: (name, "closed", place) for name in closed})]
+        shared, leaves = set(self.names(factor.targets | inner.inputs)), []
+        for leaf, renamed in self.all_leaves(inner):
+            keys = typed(self.names(leaf.targets | leaf.reads | leaf.inputs)) | renamed
+            own: dict[Key, Key] = {
+                name: (key, place) for name, key in keys.items() if key not in shared
             }
-            return [Leaf(factor, {**typed(names), **closed})]
-        shared = set(self.names(factor.targets | inner.inputs))
-        return [
-            Leaf(leaf, {name: key if key in shared else (key, place) for name, key in keys.items()})
-            for leaf, keys in self.all_leaves(inner)
-        ]
+            leaves.append(Leaf(leaf, own))
+        return leaves
 
     def all_leaves(self, product: Product) -> list[Leaf]:
         return [leaf for i, factor in enumerate(product.factors) for leaf in self.leaves(factor, i)]

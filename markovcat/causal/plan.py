@@ -60,13 +60,13 @@ class Factor:
             return None
         return Product(source.regime, self.targets, source.factors[: source.leading])
 
-    @cached_property
+    @property
     def terms(self) -> int:
         """How many probability terms it prints as. A nested conditional is a ratio."""
-        if quotient := self.quotient:
-            return quotient.terms
         if not isinstance(self.source, Product):
             return 1 + self.closed.bit_count()
+        if quotient := self.quotient:
+            return quotient.terms
         return self.source.terms * (2 if self.given else 1) + self.closed.bit_count()
 
 

@@ -11,6 +11,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 from markovcat.causal.plan import Factor, Law, Product
@@ -24,6 +25,7 @@ WIDEST_MERGE, WIDEST_ADJUSTMENT = 6, 12
 SEARCHED_VARIABLES, SEARCHED_FACTORS = 10, 600
 
 Factors = tuple[Factor, ...]
+_TERMS = attrgetter("terms")
 
 
 class Ladder(NamedTuple):
@@ -157,10 +159,12 @@ class Planner:
     def _widest(self) -> int:
         """The most variables in a factor of the plain plan. A shorter plan is no wider."""
         regime, relevant = self.regime, self.near.boxes
-        widest, left = 0, relevant
+        # A variable that is not confounded is a district by itself.
+        parents, left = regime.edges.parents, relevant & regime.confounded
+        widest = max([parents[i].bit_count() + 1 for i in bits(relevant ^ left)], default=0)
         while left:
             district = regime.district(1 << left.bit_length() - 1, relevant)
-            widest = max(widest, (district | union(regime.edges.parents, district)).bit_count())
+            widest = max(widest, (district | union(parents, district)).bit_count())
             left &= ~district
         return widest
 
@@ -315,7 +319,7 @@ class Planner:
             for source in self._sources(goal, targets, near, deep)
             for closed in [source.inputs & goal.regime.live & ~rest]
         ]
-        return min(factors, key=lambda factor: factor.terms, default=None)
+        return factors[0] if len(factors) == 1 else min(factors, key=_TERMS, default=None)
 
     def _sources(self, goal: Goal, targets: int, near: Near, deep: bool) -> list[Law | Product]:
         edges = self.masks.edges

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, reduce
+from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
@@ -25,6 +25,15 @@ def union(table: Sequence[int], mask: int) -> int:
         position = mask.bit_length() - 1
         total |= table[position]
         mask ^= 1 << position
+    return total
+
+
+def closure(table: Sequence[int], mask: int) -> int:
+    """`union` for a reflexive and transitive table, in which one mask stands for many."""
+    total = 0
+    while mask:
+        total |= table[mask.bit_length() - 1]
+        mask &= ~total
     return total
 
 
@@ -53,16 +62,16 @@ class Regime:
         lineage: list[int] = []
         for position, parents in enumerate(edges.parents):
             bit = 1 << position
-            lineage.append(bit | union(lineage, parents) if bit & live else bit)
+            lineage.append(bit | closure(lineage, parents) if bit & live else bit)
         self._lineage = lineage
         self.confounded = reduce(or_, edges.siblings, 0)
 
     def lineage(self, mask: int) -> int:
         """The variables and their ancestors, back to and including those intervened on."""
-        return union(self._lineage, mask)
+        return closure(self._lineage, mask)
 
     def ancestors(self, mask: int) -> int:
-        return union(self._lineage, mask) & self.live
+        return closure(self._lineage, mask) & self.live
 
     def district(self, mask: int, within: int) -> int:
         """The variables and what bidirected edges join to them inside `within`."""
@@ -94,11 +103,21 @@ class MaskedGraph:
     def __init__(self, graph: MixedGraph, order: Sequence[str]) -> None:
         self.order = order
         self.bit = {name: 1 << position for position, name in enumerate(order)}
-        sides = (graph.parents, graph.children, graph.siblings)
-        self.edges = Edges(*([self.mask(side[name]) for name in order] for side in sides))
+        place = dict(zip(order, range(len(order))))
+        self.edges = Edges(*([0] * len(order) for _ in Edges._fields))
+        parents, children, siblings = self.edges
+        for edges, tails, heads in (
+            (graph.directed, children, parents),
+            (graph.bidirected, siblings, siblings),
+        ):
+            for tail, head in edges:
+                if head in place and tail in place:
+                    tails[place[tail]] |= self.bit[head]
+                    heads[place[head]] |= self.bit[tail]
         self.inputs = self.mask(graph.inputs)
         self.variables = (1 << len(order)) - 1 & ~self.inputs
         self._regimes: dict[int, Regime] = {}
+        self._descendants: dict[int, int] = {}
         self._names: dict[int, tuple[str, ...]] = {}
 
     def mask(self, names: Iterable[str]) -> int:
@@ -109,9 +128,10 @@ class MaskedGraph:
 
     def names(self, mask: int) -> tuple[str, ...]:
         """In topological order."""
-        if mask not in self._names:
-            self._names[mask] = tuple([self.order[position] for position in bits(mask)][::-1])
-        return self._names[mask]
+        names = self._names.get(mask)
+        if names is None:
+            names = self._names[mask] = tuple(map(self.order.__getitem__, bits(mask)))[::-1]
+        return names
 
     def regime(self, live: int) -> Regime:
         if live not in self._regimes:
@@ -131,12 +151,10 @@ class MaskedGraph:
                 children[parent] |= 1 << position
         return Regime(Edges(parents, children, siblings), live, policy)
 
-    @cached_property
-    def _offspring(self) -> list[int]:
-        table = [1 << position for position in range(len(self.order))]
-        for position in reversed(range(len(table))):
-            table[position] |= union(table, self.edges.children[position])
-        return table
-
     def descendants(self, mask: int) -> int:
-        return union(self._offspring, mask)
+        if mask not in self._descendants:
+            found = fresh = mask
+            while fresh := union(self.edges.children, fresh) & ~found:
+                found |= fresh
+            self._descendants[mask] = found
+        return self._descendants[mask]

@@ -12,6 +12,7 @@ import json
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from markovcat.errors import MarkovError
@@ -31,7 +32,7 @@ Kind: TypeAlias = Literal[
 
 IDLE = "⋆"
 
-
+_OBSERVED = attrgetter("box.observed")
 _encode = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 
 
@@ -64,12 +65,16 @@ class Box:
 
     def __post_init__(self) -> None:
         source, kind = self.source, self.kind
-        # A source counts by its digest: as nested tuples, identities would double with each level.
-        made = (self.name, self.dom, self.cod) if source is None else source.digest
-        vars(self).update(
-            observed=kind in ("law", "closing") if source is None else source.observed,
-            _identity=(made, self.deterministic, kind, self.given),
-        )
+        # A source counts by digests: as nested tuples, identities would double with each level.
+        made: object
+        if source is None:
+            made = self.name, self.dom, self.cod
+        elif len(source.nodes) == 1:  # most are terms of one law, and these share its digest
+            made = source.dom, source.nodes[0].box.digest, source.nodes[0].inputs, source.outputs
+        else:
+            made = source.digest
+        observed = kind in ("law", "closing") if source is None else source.observed
+        vars(self).update(observed=observed, _identity=(made, self.deterministic, kind, self.given))
 
     @cached_property
     def digest(self) -> str:
@@ -159,10 +164,10 @@ class Wiring:
         """How many wires and readers of wires there are: with `nodes`, what a rewrite costs."""
         return len(self.types) + len(self.outputs) + sum([len(node.inputs) for node in self.nodes])
 
-    @cached_property
+    @property
     def observed(self) -> bool:
         """Whether the observed laws alone determine every box."""
-        return all(node.box.observed for node in self.nodes)
+        return all(map(_OBSERVED, self.nodes))
 
     @cached_property
     def read(self) -> frozenset[int]:

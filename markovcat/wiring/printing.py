@@ -197,6 +197,7 @@ class _Printer:
         self.heads: dict[Box, str] = {}
         uses = Counter(n.box for wiring in wirings for n in wiring.nodes if not _simple(n.box))
         nested = [box for box in definitions(*(box.wiring for box in uses)) if not _simple(box)]
+        self.compound = set(nested)
         inner = {node.box for box in nested if box.source for node in box.source.nodes}
         self.named = [box for box in nested if box in inner or uses[box] > 1]
         for number, box in enumerate(self.named, 1):
@@ -222,12 +223,12 @@ class _Printer:
     ) -> str:
         show = self.notation.name
         outputs, inputs = map(show, writes.values()), list(map(show, reads))
+        if not self.compound or box not in self.compound:
+            return _term(box, outputs, inputs, self.notation)
         if box in self.heads:
             return self.notation.call(
                 self.heads[box], outputs, inputs[: box.given], inputs[box.given :]
             )
-        if _simple(box):
-            return _term(box, outputs, inputs, self.notation)
         return self.definition(box, writes, reads, taken, alone)
 
     def definition(
@@ -271,11 +272,11 @@ class _Printer:
             factors.append(_Factor(text, [*written[position], *reads]))
         unsummed, pieces = set(bound), []
         for text, wires in factors:
-            fresh = [wire for wire in dict.fromkeys(wires) if wire in unsummed]
-            unsummed.difference_update(fresh)
-            pieces.append(
-                f"{notation.sum([show(names[w]) for w in fresh])} {text}" if fresh else text
-            )
+            if not unsummed.isdisjoint(wires):
+                fresh = [wire for wire in dict.fromkeys(wires) if wire in unsummed]
+                unsummed.difference_update(fresh)
+                text = f"{notation.sum([show(names[wire]) for wire in fresh])} {text}"
+            pieces.append(text)
         return self.times.join(pieces) or "1"
 
 
@@ -289,7 +290,7 @@ def _reading_order(wiring: Wiring) -> list[int]:
     """As in textbooks: what the inputs reach, in the order of running, and then the rest."""
     reached = {-1}
     for position, node in enumerate(wiring.nodes):
-        if any(wiring.writers[wire] in reached for wire in node.inputs):
+        if not reached.isdisjoint(map(wiring.writers.__getitem__, node.inputs)):
             reached.add(position)
     closing = [i for i, node in enumerate(wiring.nodes) if node.box.kind == "closing"]
     order = [*closing, *sorted(reached - {-1}), *reversed(range(len(wiring.nodes)))]
