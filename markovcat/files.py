@@ -2,7 +2,6 @@
 
 import os
 import re
-from pathlib import Path
 from typing import TypeAlias
 
 from markovcat.errors import MarkovError, TooLargeError
@@ -25,6 +24,8 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
 
 def write_bytes(path: PathLike, content: bytes) -> None:
     """Replace a file in one step, so that a failure leaves the old one as it was."""
+    from pathlib import Path
+
     target = Path(path).resolve()
     draft = target.with_name(f".{os.urandom(6).hex()}.tmp")
     try:

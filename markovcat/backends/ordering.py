@@ -3,7 +3,6 @@
 from collections.abc import Container, Iterable, Mapping
 from heapq import heapify, heappop, heappush
 from math import prod
-from random import Random
 from typing import TypeAlias
 
 Sizes: TypeAlias = Mapping[str, int]
@@ -117,6 +116,8 @@ def _minimum_fill(
 
     Attempts after the first perturb the scores, with a fixed seed.
     """
+    from random import Random
+
     size, random = sizes.__getitem__, Random(attempt)
     bias = {wire: 1 + random.random() * bool(attempt) for wire in sorted(near) if wire not in keep}
 

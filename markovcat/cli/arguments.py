@@ -107,8 +107,49 @@ def _adjust(command: ArgumentParser) -> None:
     )
 
 
-def parser() -> ArgumentParser:
-    """The parser of the whole command line."""
+def _query(command: ArgumentParser) -> None:
+    command.add_argument("question", help='"P(Y | do(X=a), Z=b)"')
+
+
+def _separated(command: ArgumentParser) -> None:
+    command.add_argument("first", metavar="A", help="a name, or several with commas")
+    command.add_argument("second", metavar="B", help="a name, or several with commas")
+    _repeated(command, "--given", "NAME", "a condition")
+    _repeated(command, "--out", "FILE", "the proof, as a picture or a .json certificate")
+
+
+def _test(command: ArgumentParser) -> None:
+    command.add_argument("--alpha", type=float, help="the family-wise error rate (default: 0.05)")
+    _data(command, DATA_OPTIONS, required=True)
+
+
+def _draw(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--out", action="append", required=True, metavar="FILE", help=".svg .tex .png .pdf or .html"
+    )
+    _repeated(command, "--do", "NAME", "intervene on a variable first")
+    command.add_argument("--graph", action="store_true", help="draw the mixed graph")
+    command.add_argument("--direction", choices=("up", "down", "right", "left"))
+    command.add_argument("--theme", choices=("light", "dark"))
+
+
+def _check(command: ArgumentParser) -> None:
+    command.add_argument("proof", metavar="PROOF.json")
+
+
+_COMMANDS = {
+    "identify": (_identify, "express an effect in what is observed, and evaluate it"),
+    "query": (_query, "compute a probability from the model's mechanisms"),
+    "separated": (_separated, "decide id-separation, or show an open path"),
+    "adjust": (_adjust, "list or check adjustment sets"),
+    "test": (_test, "test the graph's independences against data"),
+    "draw": (_draw, "draw the model as a string diagram or a graph"),
+    "check": (_check, "replay a certificate through the checker"),
+}
+
+
+def parser(first: str = "") -> ArgumentParser:
+    """The parser of the command line. If its `first` word is a command, no other is set up."""
     root = _Parser(
         prog="markovcat",
         description="Causal questions answered with a formula, a checked proof and a number.",
@@ -116,41 +157,12 @@ def parser() -> ArgumentParser:
     )
     root.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = root.add_subparsers(dest="command", metavar="COMMAND", required=True)
-
-    def command(name: str, summary: str, model: bool = True) -> ArgumentParser:
-        added = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        if model:
-            added.add_argument("model", help='a file, or dagitty text such as "X -> Y; X <-> Y"')
-            _repeated(added, "--hide", "NAME", "treat a variable as latent")
-        added.add_argument("--json", action="store_true", help="print one JSON object")
-        return added
-
-    _identify(command("identify", "express an effect in what is observed, and evaluate it"))
-
-    query = command("query", "compute a probability from the model's mechanisms")
-    query.add_argument("question", help='"P(Y | do(X=a), Z=b)"')
-
-    separated = command("separated", "decide id-separation, or show an open path")
-    separated.add_argument("first", metavar="A", help="a name, or several with commas")
-    separated.add_argument("second", metavar="B", help="a name, or several with commas")
-    _repeated(separated, "--given", "NAME", "a condition")
-    _repeated(separated, "--out", "FILE", "the proof, as a picture or a .json certificate")
-
-    _adjust(command("adjust", "list or check adjustment sets"))
-
-    test = command("test", "test the graph's independences against data")
-    test.add_argument("--alpha", type=float, help="the family-wise error rate (default: 0.05)")
-    _data(test, DATA_OPTIONS, required=True)
-
-    draw = command("draw", "draw the model as a string diagram or a graph")
-    draw.add_argument(
-        "--out", action="append", required=True, metavar="FILE", help=".svg .tex .png .pdf or .html"
-    )
-    _repeated(draw, "--do", "NAME", "intervene on a variable first")
-    draw.add_argument("--graph", action="store_true", help="draw the mixed graph")
-    draw.add_argument("--direction", choices=("up", "down", "right", "left"))
-    draw.add_argument("--theme", choices=("light", "dark"))
-
-    check = command("check", "replay a certificate through the checker", model=False)
-    check.add_argument("proof", metavar="PROOF.json")
+    for name in [first] if first in _COMMANDS else _COMMANDS:
+        add_options, summary = _COMMANDS[name]
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name != "check":
+            command.add_argument("model", help='a file, or dagitty text such as "X -> Y; X <-> Y"')
+            _repeated(command, "--hide", "NAME", "treat a variable as latent")
+        command.add_argument("--json", action="store_true", help="print one JSON object")
+        add_options(command)
     return root
