@@ -188,6 +188,7 @@ class Posterior:
             if np.count_nonzero(table) < table.size
         ]
         self.aside = Aside(aside, (), None) if aside else None
+        self._apart = evidence if aside else {}
 
     def _check(self, index: Sequence[Any]) -> Program | None:
         """The probability of at least the separated evidence that may be impossible.
@@ -230,7 +231,9 @@ class Posterior:
             least = total.min()
         else:
             least = total = np.add.reduce(joint, None)
-        check = self._check(index)
+        # One way for the evidence to come about is quicker to find than its probability, once.
+        shown = self.calls == 1 and self.aside and _can_occur(self._apart, self.program, index)
+        check = None if shown else self._check(index)
         if least < LIKELY or (check and not check(index) > 0):
             return Tabular.answer(backend, self.query)(values)  # type: ignore[no-any-return]
         kernel = Bounds(joint / total)
@@ -245,6 +248,27 @@ class Posterior:
         if check := self._check([*places, WHOLE_AXIS]):
             trusted &= check.batch(places) > 0
         return np.moveaxis(joint / np.maximum(total, LIKELY), -1, 0), trusted
+
+
+def _can_occur(groups: Mapping[str, list[Term]], program: Program, index: Sequence[Any]) -> bool:
+    """Whether a greedy choice of causes shows that the first wire of each group may have its value.
+
+    A value that every state of the open parents allows needs no cause, so the search is short.
+    """
+    terms = {term[0][-1]: term for group in groups.values() for term in group}
+    chosen = {wire: index[place] for wire, place in program.fixed.items()}
+    pending = [group[0][0][-1] for group in groups.values()]
+    for wire in pending:
+        scope, table = terms[wire]
+        likelihood = table[tuple(map(chosen.get, scope, repeat(WHOLE_AXIS)))]
+        possible = np.count_nonzero(likelihood)
+        if not possible:
+            return False
+        if possible < likelihood.size:
+            parents = [parent for parent in scope if parent not in chosen]
+            chosen.update(zip(parents, np.unravel_index(likelihood.argmax(), likelihood.shape)))
+            pending += parents
+    return True
 
 
 def _join(terms: list[Term], groups: dict[str, list[Term]], fixed: dict[str, int]) -> list[Term]:
