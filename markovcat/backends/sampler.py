@@ -37,6 +37,7 @@ class Simulation:
 
     @property
     def outputs(self) -> tuple[str, ...]:
+        """The labels of the columns that it draws."""
         return self.wiring.output_labels[: len(self.wiring.cod) - self.given]
 
     @property

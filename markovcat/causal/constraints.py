@@ -40,10 +40,12 @@ class VermaConstraint:
 
     @property
     def diagram(self) -> Diagram:
+        """The kernel of observed boxes that the constraint is about."""
         return to_diagram(self.wiring)
 
     @property
     def formula(self) -> str:
+        """`diagram` as a sum of products."""
         return printing.formula(self.wiring)
 
     @cached_property

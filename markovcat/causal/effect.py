@@ -82,6 +82,7 @@ class Effect:
 
     @cached_property
     def plan(self) -> Product:
+        """The factors that the estimand and its proof are both read from."""
         if not self.identifiable:
             raise MarkovError(
                 f"{self.query} is not identifiable: {self.hedge} See .counterexample() for two "
@@ -105,14 +106,17 @@ class Effect:
 
     @property
     def diagram(self) -> Diagram | None:
+        """The estimand, a diagram of observed boxes, or None if there is none."""
         return to_diagram(self.estimand) if self else None
 
     @property
     def formula(self) -> str | None:
+        """`diagram` as a sum of products, with bound variables primed."""
         return printing.formula(self.estimand) if self else None
 
     @property
     def latex(self) -> str | None:
+        """`formula` for mathematics mode."""
         return printing.formula(self.estimand, printing.LATEX) if self else None
 
     @property

@@ -35,6 +35,7 @@ class Hedge:
 
     @property
     def nodes(self) -> NameTuple:
+        """The district, with every set at which fixing stops."""
         return self.graph.sorted({*self.district}.union(*self.stops.values()))
 
     def draw(self, path: PathLike | None = None, **options: Any) -> Figure:

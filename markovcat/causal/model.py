@@ -72,22 +72,27 @@ class CausalModel:
 
     @property
     def observed(self) -> tuple[str, ...]:
+        """The variables that are neither latent nor inputs, in the order of declaration."""
         return self.graph.observed
 
     @property
     def latent(self) -> tuple[str, ...]:
+        """The variables that are not measured."""
         return self.graph.latent
 
     @property
     def inputs(self) -> tuple[str, ...]:
+        """The variables that are set from outside, and so have no law."""
         return self.graph.inputs
 
     @property
     def directed(self) -> tuple[Edge, ...]:
+        """Each edge `a -> b` as `(a, b)`."""
         return self.graph.directed
 
     @property
     def bidirected(self) -> tuple[Edge, ...]:
+        """Each edge `a <-> b` as `(a, b)`."""
         return self.graph.bidirected
 
     def parents(self, name: str) -> tuple[str, ...]:
@@ -118,6 +123,7 @@ class CausalModel:
 
     @cached_property
     def wiring(self) -> Wiring:
+        """The normal form of `diagram`."""
         return self.kernel(self.observed, self.inputs)
 
     @property
@@ -360,12 +366,9 @@ class CausalModel:
         self, first: Names, second: Names, including: Names = (), excluding: Names = ()
     ) -> Iterator[frozenset[str]]:
         """Every minimal set that id-separates, lazily. One empty set means that none is needed."""
-        from markovcat.graphs.marks import marked
-        from markovcat.graphs.separators import minimal_separators
+        from markovcat.graphs.marks import separators
 
-        a, b, required, barred = map(as_names, (first, second, including, excluding))
-        required += marked(self.graph, "selected", a, b, required)
-        return minimal_separators(self.graph, a, b, required, barred)
+        return separators(self.graph, first, second, including, excluding)
 
     def minimal_separator(self, first: Names, second: Names) -> frozenset[str] | None:
         """One minimal separator, or None if nothing separates the two."""

@@ -56,6 +56,7 @@ class Separation:
 
     @property
     def witness(self) -> Diagram | None:
+        """The kernel Q of `proof`, or None if the sets are not separated."""
         return None if self.independence is None else self.independence.witness
 
     def draw(self, path: PathLike | None = None, **options: Any) -> Figure:

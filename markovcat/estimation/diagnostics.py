@@ -76,10 +76,12 @@ class Diagnostics:
 
     @property
     def rows(self) -> int:
+        """How many rows the data have, over all laws."""
         return sum(table.rows for table in self.tables)
 
     @property
     def used(self) -> int:
+        """How many of them are complete in the columns that the estimand reads."""
         return sum(table.used for table in self.tables)
 
     @property
@@ -99,6 +101,7 @@ class Diagnostics:
         return list(dict.fromkeys([*notes, *map(str, self.overlap[:_MOST_NOTES]), *self.remarks]))
 
     def to_dict(self) -> dict[str, Any]:
+        """The diagnostics as plain data, ready for JSON."""
         counts = {"rows": self.rows, "used": self.used, "dropped": self.dropped}
         return counts | asdict(self) | {"notes": self.notes}
 

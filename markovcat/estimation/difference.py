@@ -48,6 +48,7 @@ class Difference:
 
     @property
     def determined(self) -> bool:
+        """Whether the bounds meet, so that there is a `value`."""
         return self.bounds[0] == self.bounds[1]
 
     @property
@@ -79,6 +80,7 @@ class Difference:
         return self.value
 
     def to_dict(self) -> dict[str, Any]:
+        """The result as plain data, ready for JSON."""
         return {
             "of": self.of,
             "first": dict(self.first),

@@ -55,6 +55,7 @@ class Implications:
 
     @property
     def rejected(self) -> tuple[Implication, ...]:
+        """The independences that the data contradict, after correction."""
         return tuple(test for test in self.tests if test.rejected)
 
     @property
@@ -63,6 +64,7 @@ class Implications:
         return not self.rejected
 
     def to_dict(self) -> dict[str, Any]:
+        """The results as plain data, ready for JSON."""
         return {
             "consistent": self.consistent,
             "alpha": self.alpha,

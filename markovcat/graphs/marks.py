@@ -9,7 +9,8 @@ from markovcat.graphs.frontdoor import frontdoor_sets
 from markovcat.graphs.graph import MixedGraph
 from markovcat.graphs.optimal import optimal_adjustment_set
 from markovcat.graphs.selection import check_selection
-from markovcat.names import Names, listing
+from markovcat.graphs.separators import minimal_separators
+from markovcat.names import Names, as_names, listing
 
 Found = TypeVar("Found", frozenset[str], frozenset[str] | None)
 
@@ -93,6 +94,7 @@ def check_adjustment(
 
 def optimal_set(graph: MixedGraph, treatment: Names, outcome: Names) -> frozenset[str] | None:
     """The set of least variance, unless selection distorts it."""
+    treatment, outcome = as_names(treatment), as_names(outcome)
     best = optimal_adjustment_set(graph, treatment, outcome)
     if graph.marks.get("selected"):
         undistorted(Adjustment(graph, treatment, outcome), best)
@@ -101,11 +103,26 @@ def optimal_set(graph: MixedGraph, treatment: Names, outcome: Names) -> frozense
 
 def mediator_sets(graph: MixedGraph, treatment: Names, outcome: Names) -> Iterator[frozenset[str]]:
     """Every minimal front-door set, unless selection distorts its formula."""
+    treated, outcome = as_names(treatment), as_names(outcome)
 
     def checked(mediators: frozenset[str]) -> frozenset[str]:
-        names, treated = graph.sorted(mediators), graph.known(treatment)
+        names = graph.sorted(mediators)
         for outputs, given in ((names, treated), (outcome, names + treated), (treated, ())):
             check_selection(graph, outputs, given)
         return mediators
 
-    return map(checked, frontdoor_sets(graph, treatment, outcome))
+    return map(checked, frontdoor_sets(graph, treated, outcome))
+
+
+def separators(
+    graph: MixedGraph, first: Names, second: Names, including: Names, excluding: Names
+) -> Iterator[frozenset[str]]:
+    """Every minimal separator that holds the nodes marked selected, which the data fix."""
+    a, b, required, barred = map(as_names, (first, second, including, excluding))
+    selected = marked(graph, "selected", a, b, required)
+    if clash := [name for name in selected if name in barred]:
+        raise MarkovError(
+            f"{listing(clash)} is marked selected, so it is a condition that cannot be excluded. "
+            f"Use model.without_marks() to ask about the whole population."
+        )
+    return minimal_separators(graph, a, b, required + selected, barred)

@@ -42,14 +42,17 @@ class Report(tuple[Discharged, ...]):
 
     @property
     def failing(self) -> list[Discharged]:
+        """The assumptions that are false in the backend."""
         return [item for item in self if item.status == "fails"]
 
     @property
     def undecidable(self) -> list[Discharged]:
+        """The assumptions that the backend cannot judge."""
         return [item for item in self if item.status == "undecidable"]
 
     @property
     def status(self) -> Status:
+        """The worst status of any assumption."""
         return "fails" if self.failing else "undecidable" if self.undecidable else "holds"
 
     def __bool__(self) -> bool:

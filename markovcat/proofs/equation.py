@@ -30,10 +30,12 @@ class Equation:
 
     @property
     def lhs(self) -> Diagram:
+        """The left side, as it was written."""
         return to_diagram(self._terms[0])
 
     @property
     def rhs(self) -> Diagram:
+        """The right side, as it was written."""
         return to_diagram(self._terms[1])
 
     def flipped(self) -> Equation:
@@ -42,6 +44,7 @@ class Equation:
 
     @property
     def latex(self) -> str:
+        """Both sides as sums of products, for mathematics mode."""
         return printing.equation(*self.wirings, printing.LATEX)
 
     def draw(

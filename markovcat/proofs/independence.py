@@ -87,14 +87,17 @@ class Independence:
 
     @cached_property
     def proof(self) -> Proof | None:
+        """The proof of the factorisation (Definition 3.2), or None if none was found."""
         return Proof(self.links, self.claim) if self.holds else None
 
     @property
     def witness(self) -> Diagram | None:
+        """The kernel Q of that factorisation."""
         return to_diagram(self.factorisation[1]) if self.holds else None
 
     @property
     def claim(self) -> str:
+        """The statement, such as `X ⊥ Y | Z`."""
         x, y, z = (", ".join(self.wiring.labels[w] for w in ws) for ws in (self.x, self.y, self.z))
         return f"{x or '∗'} ⊥ {y or '∗'}" + (f" | {z}" if z else "")
 

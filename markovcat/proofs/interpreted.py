@@ -39,6 +39,7 @@ class Verdict:
 
     @cached_property
     def witness(self) -> Any:
+        """The kernel that shows the claim, if it holds and has one."""
         return self._find_witness() if self and self._find_witness else None
 
     def __repr__(self) -> str:
@@ -74,6 +75,7 @@ class SampleTest:
 
     @property
     def violation(self) -> str | None:
+        """The level and the p-value, if the test rejects."""
         return None if self else f"the test rejects at level {self.level:g}: p = {self.p_value:.2g}"
 
     def __repr__(self) -> str:

@@ -42,6 +42,7 @@ class Step:
 
     @property
     def before(self) -> Diagram:
+        """The diagram that this step rewrites."""
         return to_diagram(self.theorem.lhs)
 
     @property
@@ -51,10 +52,12 @@ class Step:
 
     @property
     def formula(self) -> str:
+        """The diagram after this step, as a sum of products."""
         return printing.formula(self.theorem.rhs)
 
     @property
     def latex(self) -> str:
+        """`formula` for mathematics mode."""
         return printing.formula(self.theorem.rhs, printing.LATEX)
 
     @property
@@ -90,6 +93,7 @@ class Proof:
 
     @property
     def statement(self) -> Equation:
+        """The equation that is proved."""
         return Equation(self.theorem.lhs, self.theorem.rhs)
 
     @property

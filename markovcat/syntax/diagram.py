@@ -77,10 +77,12 @@ class Diagram(markov.Diagram):  # type: ignore[misc]
 
     @cached_property
     def dom(self) -> Ty:
+        """The types of the inputs."""
         return Ty(*self.term.dom)
 
     @cached_property
     def cod(self) -> Ty:
+        """The types of the outputs."""
         return Ty(*self.term.cod)
 
     @cached_property
@@ -243,15 +245,18 @@ class Kernel(Diagram, markov.Box):  # type: ignore[misc]
 
     @property
     def box(self) -> Box:
+        """The generator, as wirings hold it."""
         box: Any = self.term
         return box  # type: ignore[no-any-return]
 
     @property
     def name(self) -> str:
+        """The name that formulas and pictures show."""
         return printing.box_name(self.box)
 
     @property
     def deterministic(self) -> bool:
+        """Whether copying its output is the same as running it twice."""
         return self.box.deterministic
 
     @property

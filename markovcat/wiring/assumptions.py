@@ -15,17 +15,21 @@ class Assumption:
 
     @property
     def wirings(self) -> tuple[Wiring, ...]:
+        """The wirings that it is about."""
         return tuple(getattr(self, field.name) for field in fields(self))
 
     def written(self, notation: Notation) -> str:
+        """The assumption in a notation."""
         raise NotImplementedError
 
     @property
     def latex(self) -> str:
+        """The assumption for mathematics mode."""
         return self.written(LATEX)
 
     @property
     def phrase(self) -> Phrase:
+        """The assumption as text and as LaTeX, for a figure."""
         return Phrase(str(self), self.latex)
 
     def __str__(self) -> str:

@@ -202,6 +202,15 @@ class _Printer:
         self.named = [box for box in nested if box in inner or uses[box] > 1]
         for number, box in enumerate(self.named, 1):
             self.heads[box] = notation.subscript("Q" if box.observed else "K", str(number))
+        # A deterministic box and a random one of the same name are different boxes.
+        boxes = [node.box for wiring in wirings for node in wiring.nodes]
+        if functions := {box for box in boxes if box.deterministic and box.kind == "kernel"}:
+            random = {box.name for box in boxes if not box.deterministic}
+            for box in functions:
+                if box.name in random:
+                    self.heads[box] = notation.subscript(
+                        _head(box, notation), notation.words("det")
+                    )
 
     def clauses(self) -> list[str]:
         clauses = []
@@ -223,12 +232,12 @@ class _Printer:
     ) -> str:
         show = self.notation.name
         outputs, inputs = map(show, writes.values()), list(map(show, reads))
-        if not self.compound or box not in self.compound:
-            return _term(box, outputs, inputs, self.notation)
-        if box in self.heads:
+        if self.heads and box in self.heads:
             return self.notation.call(
                 self.heads[box], outputs, inputs[: box.given], inputs[box.given :]
             )
+        if not self.compound or box not in self.compound:
+            return _term(box, outputs, inputs, self.notation)
         return self.definition(box, writes, reads, taken, alone)
 
     def definition(

@@ -169,9 +169,9 @@ def test_what_is_marked_adjusted_is_in_every_set():
     [
         lambda model: list(model.adjustment_sets("Y", "X")),
         lambda model: model.smallest_adjustment_set("Y", "X"),
-        lambda model: model.optimal_adjustment_set("Y", "X"),
+        lambda model: model.optimal_adjustment_set(iter("Y"), iter("X")),
         lambda model: model.check_adjustment("Y", "X", "Z"),
-        lambda model: list(model.frontdoor_sets("Y", "X")),
+        lambda model: list(model.frontdoor_sets(iter("Y"), iter("X"))),
     ],
 )
 def test_every_method_refuses_selection_on_the_outcome(ask):
@@ -185,6 +185,8 @@ def test_every_method_refuses_selection_on_the_outcome(ask):
 def test_separators_hold_what_is_selected():
     model = CausalModel("A -> S <- B -> C; S [selected]")
     assert list(model.minimal_separators("A", "C")) == [{"S", "B"}]
+    with pytest.raises(MarkovError, match="'S' is marked selected"):
+        model.minimal_separators("A", "C", excluding="S")
 
 
 def test_selection_removes_and_changes_independences():

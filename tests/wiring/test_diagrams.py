@@ -216,3 +216,10 @@ def test_heavy_libraries_load_on_first_use():
 
 def test_every_public_name_exists():
     assert all(getattr(mc, name) for name in mc.__all__)
+
+
+def test_a_deterministic_box_and_its_random_namesake_print_apart():
+    space = mc.Ty("X")
+    random_f, function = mc.Kernel("f", space, space), mc.Kernel("f", space, space, True)
+    assert str(mc.Equation(random_f, function)) == "f(X′ ‖ X) = f_det(X′ ‖ X)"
+    assert str(mc.Equation(function, function)) == "f(X′ ‖ X) = f(X′ ‖ X)"
