@@ -111,8 +111,10 @@ def _from_wiring(claims: Sequence[Independence]) -> Iterator[Independence]:
     conditions += [node.inputs for node in wiring.nodes if {*node.inputs} <= {*wires}]
     for z in dict.fromkeys(conditions):
         for x in wires:
-            if x not in z and Independence(wiring, (x,), (), z):
-                y = tuple(w for w in wires if w not in z and Independence(wiring, (x,), (w,), z))
+            if x not in z and (alone := Independence(wiring, (x,), (), z)):
+                # Asking about a further wire opens more, so those that are open already are out.
+                others = (w for w in wires if w not in z and w not in alone.opened)
+                y = tuple(w for w in others if Independence(wiring, (x,), (w,), z))
                 yield Independence(wiring, (x,), y, z)
 
 

@@ -58,8 +58,8 @@ class Independence:
         self._writers = writers_of(parts_of(wiring))
         self._parts = needed(self._writers, self._inputs, x + y + z)
         self._known = _determined(wiring, z)
-        self._open = sweep.open_wires(self._parts, x, self._known)
-        self.holds = self._open.isdisjoint([*y, *self._inputs])
+        self.opened = sweep.open_wires(self._parts, x, self._known)
+        self.holds = self.opened.isdisjoint([*y, *self._inputs])
 
     def __bool__(self) -> bool:
         return self.holds
@@ -68,7 +68,7 @@ class Independence:
     def factorisation(self) -> tuple[Theorem, Wiring]:
         """The theorem and its witness, for an independence that holds."""
         labels: dict[Key, str] = dict(enumerate(self.wiring.labels))
-        near = sweep.stages(self._parts, sweep.near_parts(self._parts, self._open))
+        near = sweep.stages(self._parts, sweep.near_parts(self._parts, self.opened))
         ports = [key for part in self._parts for key in part.reads + part.writes]
         functions = [key for key in ports if key in self._known]
         targets = [wire for wire in dict.fromkeys(self.x) if wire not in self._known]

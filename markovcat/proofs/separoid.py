@@ -67,7 +67,7 @@ def assumed(claim: Independence) -> Independence:
         return claim
     x, y, z, types = claim.x, claim.y, claim.z, claim.wiring.types
     # Named after what it witnesses, so that no two assumptions share a kernel by accident.
-    name = "Q" + Box(f"{len(x)} {len(z)}", (), (), source=claim.joint).digest[:6]
+    name = "Q" + Box(f"{len(x)} {len(z)} {claim.joint.digest}", (), ()).digest[:6]
     witness = Box(name, tuple(types[w] for w in z), tuple(types[w] for w in x)).wiring
     witness = calculus.named(witness, outputs=[claim.wiring.labels[w] for w in x])
     witness = witness.keep(map(x.index, x))
