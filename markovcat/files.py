@@ -13,8 +13,10 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
     """The content of a file of at most `limit` bytes."""
     try:
         with open(path, "rb") as file:
-            size = os.fstat(file.fileno()).st_size  # a pipe reports none
-            content = b"" if size > limit else file.read((size or limit) + 1)
+            size = os.fstat(file.fileno()).st_size
+            content = b"" if size > limit else file.read(size + 1)
+            if len(content) > size:  # a pipe reports at most what is waiting in it
+                content += file.read(limit - size)
     except OSError as error:
         raise MarkovError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     if max(size, len(content)) > limit:
