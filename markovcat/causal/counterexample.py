@@ -20,6 +20,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import cached_property
 from itertools import product
 from math import prod
 from typing import Any
@@ -167,6 +168,12 @@ class _Construction:
         flipped = root | {bit: [Term(-weight, sources) for weight, sources in root[bit]]}
         return tables, self.model.table(self.root, parents[self.root], sizes, flipped)
 
+    @cached_property
+    def lean(self) -> tuple[dict[str, tuple[str, ...]], dict[str, Any], Any]:
+        """The parents that the bits really read, and `tables` on those, for verification."""
+        parents = self.model.parents()
+        return parents, *self.tables(parents)
+
     def policy_table(self, name: str, reads: Sequence[str]) -> Any:
         """Its bits are fair but for the carrier. Those of a deterministic policy are 0 instead."""
         exact, one = self.policies[name].deterministic, Fraction(1)
@@ -199,9 +206,8 @@ def _verify_laws(construction: _Construction) -> None:
     """Check in exact arithmetic that the laws agree."""
     import numpy as np
 
-    question, model, root = construction.question, construction.model, construction.root
-    parents = model.parents()
-    tables, other = construction.tables(parents)
+    question, root = construction.question, construction.root
+    parents, tables, other = construction.lean
     hidden, half = set(construction.latent.values()), Fraction(1, 2)
     for experiment in question.experiments:
         # Two laws are equal when <p, p> + <q, q> = 2 <p, q>. Each product is the chance that two
@@ -230,9 +236,8 @@ def _verify_laws(construction: _Construction) -> None:
 
 def _effects_differ(construction: _Construction) -> bool:
     """Whether they do at the first state of everything set or given, in exact arithmetic."""
-    question, model = construction.question, construction.model
-    parents = model.parents()
-    tables, other = construction.tables(parents)
+    question, (parents, tables, other) = construction.question, construction.lean
+    parents, tables = dict(parents), dict(tables)
     for name in parents.keys() & construction.policies:
         sources = (bit.variable for bit in construction.carried.get(name, ()))
         parents[name] = tuple(dict.fromkeys(source for source in sources if source != name))
