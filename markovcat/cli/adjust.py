@@ -12,7 +12,7 @@ from markovcat.cli.question import parse_names, question_for
 from markovcat.errors import MarkovError
 from markovcat.graphs.adjustment import Adjustment
 from markovcat.graphs.frontdoor import frontdoor_sets
-from markovcat.graphs.marks import marked, undistorted
+from markovcat.graphs.marks import check_required, marked, undistorted
 from markovcat.graphs.optimal import optimal_adjustment_set
 
 
@@ -44,9 +44,7 @@ def run(options: Namespace) -> Answer:
 
 
 def _add_check(answer: Answer, problem: Adjustment, subject: str) -> None:
-    check = problem.check(problem.including)
-    if check:
-        undistorted(problem, frozenset(problem.including))
+    check = check_required(problem)
     verdict = "is valid" if check else "is not valid"
     answer.section(f"{subject}, {braced(problem.including)}, {verdict}:", [check])
     answer.data["check"] = {

@@ -86,7 +86,11 @@ def check_adjustment(
     >>> print(check_adjustment(graph, "X", "Y", ()))
     The set leaves the non-causal path X <- Z -> Y open.
     """
-    problem = Adjustment(graph, treatment, outcome, covariates)
+    return check_required(Adjustment(graph, treatment, outcome, covariates))
+
+
+def check_required(problem: Adjustment) -> AdjustmentCheck:
+    """The check of the required covariates. A valid set that selection distorts is refused."""
     if check := problem.check(problem.including):
         undistorted(problem, frozenset(problem.including))
     return check
