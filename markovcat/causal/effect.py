@@ -18,7 +18,7 @@ from markovcat.causal.identification.plan import Product, Sense
 from markovcat.causal.identification.planner import Planner
 from markovcat.causal.identification.question import Question
 from markovcat.causal.identification.shortening import ShortPlanner
-from markovcat.causal.network import Network
+from markovcat.causal.network import N, Network
 from markovcat.causal.values import as_asked
 from markovcat.drawing.drawable import Drawable
 from markovcat.errors import MarkovError
@@ -35,7 +35,6 @@ from markovcat.wiring.assumptions import Assumption
 from markovcat.wiring.core import Wiring
 
 if TYPE_CHECKING:
-    from markovcat.causal.model import CausalModel
     from markovcat.drawing import DrawingKeywords, Figure
     from markovcat.proofs.discharge import Report
     from markovcat.proofs.proof import Proof
@@ -73,12 +72,12 @@ class InWords(Assumption):
         return notation.words(self.text)
 
 
-class Effect(Drawable, Estimable, Verdict):
+class Effect(Drawable, Estimable[N], Verdict):
     """Truthy if the effect is identifiable. All but that verdict is built on first use.
 
     `identifiable` is None where laws that are not whole give neither a formula nor a proof that
     there is none. `term` is the question if it was asked as text. The formula and proof are for
-    all values, and the numbers for those that it names.
+    all values, and the numbers for those that it names. `N` is the class of the question's model.
     """
 
     def __init__(
@@ -144,7 +143,7 @@ class Effect(Drawable, Estimable, Verdict):
         return formulas.formula(self.estimand, notation)
 
     @cached_property
-    def factors(self) -> tuple[Effect, ...]:
+    def factors(self) -> tuple[Effect[N], ...]:
         """The proved effects whose product this is, each to one of the `powers`."""
         return (self,) if self else ()
 
@@ -167,15 +166,15 @@ class Effect(Drawable, Estimable, Verdict):
     def _conditions(self) -> tuple[Assumption, ...]:
         return identification.derivation.conditions(self._estimands, self.plan, self.sense)
 
-    def without_values(self) -> Effect:
+    def without_values(self) -> Effect[N]:
         """The effect of `question` alone, with numbers for all values, whatever `term` names."""
         return Effect(self.question, self._chosen, self.sense)
 
-    def almost_surely(self) -> Effect:
+    def almost_surely(self) -> Effect[N]:
         """The same effect, proved for almost every treatment: right for continuous variables."""
         return Effect(self.question, self._chosen, "almost sure", self.term)
 
-    def positive_and_continuous(self) -> Effect:
+    def positive_and_continuous(self) -> Effect[N]:
         """The same effect, proved pointwise for a model declared positive and continuous."""
         return Effect(self.question, self._chosen, "continuous", self.term)
 
@@ -218,7 +217,7 @@ class Effect(Drawable, Estimable, Verdict):
         """Why the effect is not identifiable."""
         return find_hedge(self._decision) if self._decision.failing else None
 
-    def counterexample(self, population: str | None = None) -> tuple[CausalModel, CausalModel]:
+    def counterexample(self, population: str | None = None) -> tuple[N, N]:
         """Two models with exact positive tables, the same laws at hand and different effects.
 
         Their backends also hold a table for each policy, under which `true_value` differs. They
@@ -229,8 +228,7 @@ class Effect(Drawable, Estimable, Verdict):
         if self.identifiable is None:
             raise MarkovError(str(self))
         self._check_populations(as_tuple(population))
-        # They have the class of the question's model.
-        return cast("tuple[CausalModel, CausalModel]", self._two_models(population))
+        return cast("tuple[N, N]", self._two_models(population))
 
     def _two_models(self, population: str | None) -> tuple[Network, Network]:
         if pairs := self._finding.pairs:

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from math import prod
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias, TypeVar, Unpack, cast
 
 from markovcat.causal import partial_identification
+from markovcat.causal.network import N
 from markovcat.errors import MarkovError
 from markovcat.keywords import (
     FamilyName,
@@ -41,7 +42,7 @@ Factors: TypeAlias = "list[tuple[Estimable, int]]"  # each with its power
 Number = TypeVar("Number", bound="EstimatedNumber")
 
 
-class Estimable:
+class Estimable(Generic[N]):
     """The methods by which an effect is estimated. `data` is a table, or one for each law."""
 
     question: Question
@@ -132,7 +133,7 @@ class Estimable:
         interval: bool = False,
         level: float = 0.95,
         **options: Unpack[ReadingKeywords],
-    ) -> BoundsTable[Any]:
+    ) -> BoundsTable[N]:
         """The bounds that discrete data put on each entry, as `model.bounds` does for one."""
         if not self.has_bounds:
             raise MarkovError(
@@ -140,9 +141,8 @@ class Estimable:
                 "population."
             )
         keywords = locals() | options | {"listed": self.question.listed}
-        return partial_identification.bounds.bounds_table(
-            self.question.model, self.as_term(), keywords
-        )
+        model = cast(N, self.question.model)
+        return partial_identification.bounds.bounds_table(model, self.as_term(), keywords)
 
     def estimate(
         self,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
 from markovcat import causal, drawing
 from markovcat.causal import identification, partial_identification
@@ -171,7 +171,7 @@ class CausalModel(Drawable, Network):
         laws: Names | None = None,
         differs: Mapping[str, Names] | None = None,
         indicators: Mapping[str, str] | None = None,
-    ) -> Effect:
+    ) -> Effect[Self]:
         """Express `P(outcome | given ‖ do)` in the laws at hand, or show that nothing can.
 
         `outcome` may instead be the whole question, such as `"P(Y=yes | do(X=a), Z)"` or the
@@ -194,7 +194,7 @@ class CausalModel(Drawable, Network):
             self, outcome, do, given, experiments, policy, laws, differs, indicators
         )
         if term and term.is_counterfactual:
-            return causal.counterfactuals.effect.identify(asked, term)
+            return cast("Effect[Self]", causal.counterfactuals.effect.identify(asked, term))
         if term and term.given:
             from markovcat.causal.fusion.partial_laws import narrowed
 
@@ -224,11 +224,11 @@ class CausalModel(Drawable, Network):
         sense = causal.do_calculus.sense_of(almost_surely, continuous)
         return causal.do_calculus.rule(self, number, outcome, variables, given, do, sense)
 
-    def back_door(self, outcome: Names, do: Names, covariates: Names) -> Effect:
+    def back_door(self, outcome: Names, do: Names, covariates: Names) -> Effect[Self]:
         """The effect by adjusting for exactly these covariates (3.9), which may be outcomes too."""
         return causal.effect.Effect(*causal.do_calculus.back_door(self, outcome, do, covariates))
 
-    def front_door(self, outcome: Names, do: Names, mediators: Names) -> Effect:
+    def front_door(self, outcome: Names, do: Names, mediators: Names) -> Effect[Self]:
         """The effect by the front-door formula through exactly these mediators."""
         return causal.effect.Effect(*causal.do_calculus.front_door(self, outcome, do, mediators))
 

@@ -21,6 +21,8 @@ from markovcat.wiring.netlist import assemble
 from markovcat.wiring.substitution import Substitution
 
 if TYPE_CHECKING:
+    import typing_extensions
+
     from markovcat.backends.protocol import Backend
     from markovcat.checker import Theorem
     from markovcat.proofs.proof import Proof
@@ -28,7 +30,11 @@ if TYPE_CHECKING:
 
 # Names, some of which may have values.
 Values: TypeAlias = Names | Mapping[str, Any]
-N = TypeVar("N", bound="Network")
+# The class of a model. What is found about a model gives its witnesses in that class.
+if TYPE_CHECKING:
+    N = typing_extensions.TypeVar("N", bound="Network", covariant=True, default="Network")
+else:  # `typing` has no defaults before Python 3.13
+    N = TypeVar("N")
 
 
 class Network:

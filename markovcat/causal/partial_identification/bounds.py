@@ -9,12 +9,12 @@ from fractions import Fraction
 from functools import partial
 from itertools import product
 from math import isinf, prod
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, TypeVar
 
 from markovcat.bounds_checker.certificate import Evidence
 from markovcat.bounds_checker.program import ROUNDING, columns, quotient
 from markovcat.bounds_checker.responses import require_few
-from markovcat.causal.network import N
+from markovcat.causal.network import Network
 from markovcat.causal.partial_identification import confidence
 from markovcat.causal.partial_identification.result import Bounds, BoundsTable
 from markovcat.causal.partial_identification.search import BoundsSearch, Infeasible
@@ -25,6 +25,8 @@ from markovcat.estimation.difference import EstimatedNumber
 from markovcat.keywords import advice, keyword
 from markovcat.names import Names, listing
 from markovcat.questions.terms import Contrast, Term
+
+M = TypeVar("M", bound=Network)
 
 MAX_TABLE_ENTRIES = 200
 MAX_QUICK_CELLS = 256
@@ -41,7 +43,7 @@ class Identifying(Protocol):
 
 def _refuted(
     search: BoundsSearch, reading: Tabulation, question: Term | Contrast, level: float
-) -> Bounds[Any]:
+) -> Bounds[M]:
     """The inequality that the tables break, and the bounds of the nearest ones that do not."""
     program, fitted, ends = reading.program, search.fitted(), None
     for independent in (True, False):
@@ -53,7 +55,7 @@ def _refuted(
         return Bounds(str(question), *ends or ())
     counted = all(not t.weights or t.evident_kind == "counts" for t in reading.data.sets.values())
     by_chance = confidence.chance_explains(program, level) if counted else None
-    found = Bounds.of(Evidence(program, question, None, weights))
+    found = Bounds[M].of(Evidence(program, question, None, weights))
     found = replace(found, nearest=ends, refutation=Refutation.of(program, weights, by_chance))
     if ends and by_chance is not False and search.plain.breaks_equality():
         note = "No sample meets an equality exactly, so the bounds are those of the nearest tables."
@@ -62,12 +64,12 @@ def _refuted(
 
 
 def _bounds(
-    model: N,
+    model: M,
     question: Term | Contrast,
     keywords: Mapping[str, Any],
     quick: bool,
     reading: Tabulation,
-) -> Bounds[N]:
+) -> Bounds[M]:
     """The bounds from one program, with the interval and all that a reader should know."""
     (program, data, left_out), question = reading, reading.spelt(question)
     level, wanted = keywords.get("level", 0.95), bool(keywords.get("interval"))
@@ -78,7 +80,7 @@ def _bounds(
         )
     search = BoundsSearch(program, quotient(program, question))
     try:
-        found = Bounds.of(Evidence(program, question, search.sides(models=not quick)))
+        found = Bounds[M].of(Evidence(program, question, search.sides(models=not quick)))
     except Infeasible:
         found = _refuted(search, reading, question, level)
     notes = [*found.notes, *(note for usage in data.usage(wanted) for note in usage.notes(""))]
@@ -103,7 +105,7 @@ def _bounds(
 
 def _estimator(
     model: Identifying, tables: Tables, keywords: Mapping[str, Any]
-) -> Callable[[], Bounds[Any]] | None:
+) -> Callable[[], Bounds[M]] | None:
     """The way to estimate the question from the laws at hand, if they identify it."""
     question, laws = tables.question, tables.sources
     if absent := set(tables.graph.observed) - tables.measured:
@@ -113,7 +115,7 @@ def _estimator(
         at_hand = {"laws": list(map(str, laws))}
     passed = {key: keywords[key] for key in keywords.keys() - {"monotone"}}
 
-    def estimate() -> Bounds[Any]:
+    def estimate() -> Bounds[M]:
         if isinstance(question, Term) and question.outcome[1:]:  # an event of several variables
             table = effects[0].estimate(**passed | {"interval": False})
             ends, interval, notes = (float(table),) * 2, None, table.diagnostics.notes
@@ -121,7 +123,7 @@ def _estimator(
             number = model.estimate(str(question), **at_hand, **passed)
             ends, interval, notes = number.bounds, number.any_interval, number.diagnostics.notes
         low, high = (end if isinf(end) else Fraction(end) for end in ends)
-        found = Bounds[Any](str(question), low, high, low == high, level=keywords["level"])
+        found = Bounds[M](str(question), low, high, low == high, level=keywords["level"])
         notes = ["It is identified, and was estimated from its formula.", *notes]
         return replace(found, interval=interval, notes=tuple(notes))
 
@@ -133,10 +135,10 @@ def _estimator(
 
 
 def _identified(
-    tables: Tables, solve: Callable[[Tabulation], Bounds[N]], estimate: Callable[[], Bounds[N]]
-) -> Bounds[N]:
+    tables: Tables, solve: Callable[[Tabulation], Bounds[M]], estimate: Callable[[], Bounds[M]]
+) -> Bounds[M]:
     """A small program's point, which is exact and has a certificate, or else the formula's."""
-    found = Bounds[N]("")
+    found = Bounds[M]("")
     with suppress(MarkovError):  # it is too large, or its gaps need the formula
         found = tables.fullest(solve, tries=2, most_cells=MAX_IDENTIFIED_CELLS)
     if not found.refutation and (found.determined or (found.attained and found.width <= ROUNDING)):
@@ -156,12 +158,12 @@ def _identified(
 
 
 def find_bounds(
-    model: N,
+    model: M,
     question: Term | Contrast,
     keywords: Mapping[str, Any],
     formulas: Identifying | None = None,
     quick: bool = False,
-) -> Bounds[N]:
+) -> Bounds[M]:
     """Bounds on one number. `keywords` are the arguments of `model.bounds`.
 
     A `quick` search takes small programs only, and seeks no model that attains their bounds.
@@ -176,16 +178,16 @@ def find_bounds(
 
 
 def bounds_table(
-    model: N,
+    model: M,
     term: Term,
     keywords: Mapping[str, Any],
     most: int = MAX_TABLE_ENTRIES,
     quick: bool = False,
-) -> BoundsTable[N]:
+) -> BoundsTable[M]:
     """Bounds on a term at each state of the variables to which it gives none."""
     axes = term.axes
 
-    def entry(reading: Tabulation, at: Mapping[str, str]) -> Bounds[N]:
+    def entry(reading: Tabulation, at: Mapping[str, str]) -> Bounds[M]:
         asked = term.restated(lambda name, state: at[name] if state is None else state)
         asked.require_one_number()
         try:
@@ -193,7 +195,7 @@ def bounds_table(
         except PositivityError:
             return Bounds(str(asked), notes=("Some conditions have probability zero.",))
 
-    def solve(reading: Tabulation) -> BoundsTable[N]:
+    def solve(reading: Tabulation) -> BoundsTable[M]:
         spaces = [reading.program.structure.states[name] for name in axes]
         require_few(prod(map(len, spaces)), most, "entries")
         entries = {at: entry(reading, dict(zip(axes, at))) for at in product(*spaces)}

@@ -51,7 +51,7 @@ def consolation(asked: Question, question: Term | Contrast, keywords: Mapping[st
     return ""
 
 
-def _within(found: Bounds[Any], low: float, high: float) -> tuple[float, float]:
+def _within(found: Bounds, low: float, high: float) -> tuple[float, float]:
     """The program's bounds, if they refine those of the formula. A sample may set them apart."""
     if found.lower is None or found.upper is None or found.refutation:
         return low, high

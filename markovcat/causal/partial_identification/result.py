@@ -58,7 +58,7 @@ class Bounds(Result, Generic[N]):
     inputs = outputs = ()
 
     @staticmethod
-    def of(evidence: Evidence) -> Bounds[Any]:
+    def of(evidence: Evidence) -> Bounds[N]:
         """What a certificate shows."""
         structure, question = evidence.program.structure, str(evidence.question)
         order = {name: " < ".join(states) for name, states in structure.states.items()}
@@ -66,7 +66,7 @@ class Bounds(Result, Generic[N]):
             f"in no unit does {child} fall ({order[child]}) as {parent} rises ({order[parent]})"
             for parent, child in structure.monotone
         )
-        found = Bounds[Any](question, assumptions=assumptions, evidence=evidence)
+        found = Bounds[N](question, assumptions=assumptions, evidence=evidence)
         if evidence.sides is None:
             return replace(found, refutation=Refutation.of(evidence.program, evidence.refuting))
         low, high = evidence.sides
@@ -159,19 +159,19 @@ class Bounds(Result, Generic[N]):
         return _figure(self.question, [self], [""]).saved_to(path)
 
 
-def certified(evidence: Evidence) -> Bounds[Any]:
+def certified(evidence: Evidence) -> Bounds:
     """What a checked certificate shows. Tables that no model gives would support any bounds."""
     found = Bounds.of(evidence)
     unshown = () if found.attained or found.refutation else (_SOME_MODEL,)
     return replace(found, assumptions=found.assumptions + unshown)
 
 
-def load_bounds(path: PathLike) -> Bounds[Any]:
+def load_bounds(path: PathLike) -> Bounds:
     """Read a certificate of bounds, and check it without a solver."""
     return certified(check(read_certificate(path)))
 
 
-def _figure(title: str, rows: Sequence[Bounds[Any]], labels: Sequence[str]) -> Figure:
+def _figure(title: str, rows: Sequence[Bounds], labels: Sequence[str]) -> Figure:
     def floats(ends: Sequence[End | None] | None) -> tuple[float, ...]:
         return tuple(float(end) for end in ends or () if end is not None)
 
