@@ -11,15 +11,22 @@ import markovcat as mc
 from tests.corpus import ROOT
 
 SCRIPT = """
+from collections.abc import Sequence
 from typing import assert_type
 
 import markovcat as mc
 from markovcat.drawing import Figure
+from markovcat.syntax.recording import Wire, Wires
+from markovcat.wiring.core import Box, Wiring
 
 data = {"X": [0, 0, 1, 1] * 10, "Y": [0, 1, 1, 1] * 10}
 model = mc.CausalModel("X -> Y").with_mechanisms({"X": [0.5, 0.5], "Y": [[0.5, 0.5], [0, 1]]})
 effect = model.identify("P(Y | do(X))")
-assert_type(effect, mc.Effect)
+assert_type(effect, mc.Effect[mc.CausalModel])
+effects: list[mc.Effect] = [effect, effect.almost_surely(), *effect.factors]
+bow = mc.CausalModel("X -> Y; X <-> Y").identify("P(Y | do(X))")
+assert_type(bow.counterexample(), tuple[mc.CausalModel, mc.CausalModel])
+assert_type(bow.bounds(data)[0, 1].witnesses(), tuple[mc.CausalModel, mc.CausalModel])
 assert_type(effect.draw(theme="dark"), Figure)
 
 assert_type(model.query("P(Y | X=1)"), mc.Result)
@@ -39,6 +46,29 @@ X, Y = mc.Ty("X"), mc.Ty("Y")
 f = mc.Kernel("f", X, Y)
 finite = mc.Finite({"X": 2, "Y": 2}, {f: [[1, 0], [0, 1]]})
 assert_type(finite(f >> mc.copy(Y)), mc.Table)
+assert_type(finite.posterior(f.wiring, {0: 1}, 0, {}), mc.Table)
+gaussian = mc.Gaussian({"X": 1, "Y": 1}, {f: mc.Normal([[2]], [0], [[1]])})
+assert_type(gaussian(f), mc.Normal)
+
+
+class Depth(mc.Backend[int]):
+    def load(self, box: Box, value: int) -> int:
+        return value
+
+    def contract(self, wiring: Wiring, kernels: Sequence[int]) -> int:
+        return sum(kernels)
+
+
+assert_type(Depth({}, {f: 1})(f), int | mc.Result)
+
+
+@mc.program(X)
+def twice(x: Wire) -> Wires:
+    first, second = (f >> mc.copy(Y))(x)
+    assert_type(first, Wire)
+    return f(x), second
+
+
 assert_type(mc.independent(f, "Y", "X").proof, mc.Proof | None)
 assert_type(mc.independent(f, "Y", "X", backend=finite).holds, bool)
 
@@ -51,6 +81,9 @@ verdicts: list[mc.Verdict] = [effect, report, discharged, mc.prove(mc.Equation(f
 
 SLIPS = {
     "model.test(data, alfa=0.01)": "call-arg",
+    "f(0.5)": "arg-type",
+    "gaussian(f).rows()": "attr-defined",
+    "bow.counterexample()[0].quary('Y')": "attr-defined",
     "model.test(data).consistant": "attr-defined",
     "model.draw(theme='sepia')": "arg-type",
     "model.query('Y').no_such_member": "attr-defined",

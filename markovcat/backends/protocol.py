@@ -9,7 +9,7 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 from numpy.typing import NDArray
 
@@ -26,6 +26,7 @@ from markovcat.wiring.netlist import Key, Part, assemble
 
 K = TypeVar("K")
 T = TypeVar("T")
+R = TypeVar("R", covariant=True)
 
 MAX_PREPARED = 64
 
@@ -70,6 +71,14 @@ class Query:
             [position for position, name in enumerate(self.inputs) if name in valued],
             [position for position, name in enumerate(self.conditions) if name in valued],
         )
+
+
+class _Giving(Protocol[R]):
+    """A backend whose `result` has the type `R`, which is then that of calling it."""
+
+    def interpret(self, wiring: Wiring) -> Any: ...
+
+    def result(self, kernel: Any, wiring: Wiring) -> R: ...
 
 
 class Backend(ABC, Generic[K]):
@@ -192,7 +201,7 @@ class Backend(ABC, Generic[K]):
         """Refuse, before any work is done, boxes whose kernels would not fit in memory together."""
 
     @memory_budget()
-    def __call__(self, diagram: object) -> Any:
+    def __call__(self: _Giving[R], diagram: object) -> R:
         """Interpret a diagram."""
         wiring = to_wiring(diagram)
         return self.result(self.interpret(wiring), wiring)
@@ -217,7 +226,7 @@ class Backend(ABC, Generic[K]):
 
     def posterior(
         self, wiring: Wiring, inputs: Mapping[int, Any], given: int, evidence: Mapping[int, Any]
-    ) -> Any:
+    ) -> K | Result:
         """The result for `wiring` conditioned on its last `given` outputs, at some values.
 
         `inputs` and `evidence` give values by position among the inputs and among those last

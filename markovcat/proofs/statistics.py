@@ -13,7 +13,7 @@ from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 
-from markovcat.backends.finite.independence import determined_table
+from markovcat.backends.finite.independence import determined_table, table_of
 from markovcat.backends.finite.semirings import differ
 from markovcat.backends.finite.spaces import Space
 from markovcat.backends.protocol import Backend, as_backend
@@ -120,7 +120,7 @@ def minimal_sufficient(model: object, backend: Backend[Any]) -> Partition:
     # Likelihoods are proportional exactly when they give one posterior from the uniform prior.
     joint = after(data, Box("", (), data.dom, kind="closing").wiring)
     order = [*range(len(data.cod), len(joint.cod)), *range(len(data.cod))]
-    posteriors = backend(Box.defined(joint.keep(order), len(data.cod))).lower
+    posteriors = table_of(backend, Box.defined(joint.keep(order), len(data.cod))).lower
     posteriors = posteriors.reshape(len(possible), -1)
     spaces = table.spaces[len(data.dom) :]
     outcomes = [x[0] if len(x) == 1 else x for x in product(*(space.states for space in spaces))]

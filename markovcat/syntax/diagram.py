@@ -15,7 +15,7 @@ from markovcat.files import PathLike
 from markovcat.names import Names
 from markovcat.notation import formulas
 from markovcat.syntax.conversion import layers_of, plain_box, refusal, steps_of, type_names
-from markovcat.syntax.recording import apply
+from markovcat.syntax.recording import Wire, Wires, apply
 from markovcat.wiring import calculus, terms
 from markovcat.wiring.calculus import Ports
 from markovcat.wiring.core import Box, Types, Wiring, type_text
@@ -169,8 +169,8 @@ class Diagram(Drawable, markov.Diagram):  # type: ignore[misc]
         """
         return Kernel.from_box(calculus.conditional(self.wiring, of, given, name=name))
 
-    def __call__(self, *wires: Any) -> Any:
-        """Apply the diagram to wires inside a `program`."""
+    def __call__(self, *wires: Wires) -> Wire | tuple[Wire, ...]:
+        """Apply the diagram to wires inside a `program`. It gives a wire for each output."""
         return apply(self.wiring, wires)
 
     def draw(

@@ -1,9 +1,11 @@
 """The wires of a program, and the calls that are recorded while it is defined."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import NoReturn, TypeAlias
 
 from markovcat.errors import MarkovError
 from markovcat.wiring.core import Builder, Wiring
@@ -26,8 +28,17 @@ class Wire:
 
     __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __add__
 
+    def __iter__(self) -> Iterator[Wire]:
+        raise MarkovError("One wire has no parts. This kernel has one output, so use it as it is.")
+
+    def __getitem__(self, position: int) -> Wire:
+        return next(iter(self))
+
     def __repr__(self) -> str:
         return f"<wire of type {self.builder.types[self.number]}>"
+
+
+Wires: TypeAlias = "Wire | Sequence[Wires]"
 
 
 def wire_numbers(builder: Builder, values: Sequence[object]) -> list[int]:

@@ -53,11 +53,16 @@ class Disagreement:
         )
 
 
-def determined_table(backend: Backend[Any], wiring: Wiring) -> Table:
-    """The table of a wiring, which must not depend on the version of a conditional."""
-    table = backend(wiring)
+def table_of(backend: Backend[Any], diagram: Box | Wiring) -> Table:
+    table = backend(diagram)
     if not isinstance(table, Table):
         raise MarkovError(f"{backend!r} has no tables, and this is decided on tables.")
+    return table
+
+
+def determined_table(backend: Backend[Any], wiring: Wiring) -> Table:
+    """The table of a wiring, which must not depend on the version of a conditional."""
+    table = table_of(backend, wiring)
     if not table.determined:
         raise PositivityError(
             f"The kernel rests on the empty cells {listing(map(_values, table.empty_cells()))}. "
@@ -72,9 +77,9 @@ class ConditionalRows:
     def __init__(self, backend: Backend[Any], wiring: Wiring, x: Wires, y: Wires, z: Wires) -> None:
         joint = wiring.select(x + z + y)
         determined_table(backend, joint)
-        table = backend(Box.defined(joint, len(z + y)))
+        table = table_of(backend, Box.defined(joint, len(z + y)))
         # The conditional reads z, y and t, but a marginal has t first.
-        mass = backend(wiring.select(z + y)).lower != 0
+        mass = table_of(backend, wiring.select(z + y)).lower != 0
         mass = np.moveaxis(mass, range(len(wiring.dom)), range(-len(wiring.dom), 0))
         self.labels, self.states = table.inputs, [space.states for space in table.spaces]
         self.shape, self.cuts = table.lower.shape, (len(z), len(table.inputs))
@@ -99,7 +104,7 @@ class ConditionalRows:
 
         def values(axes: slice, flat: int) -> dict[str, Any]:
             places = np.unravel_index(flat, self.shape[axes])
-            pairs = zip(range(cut)[axes], places)
+            pairs = zip(range(cut)[axes], map(int, places))
             return {names[i]: self.states[i][place] for i, place in pairs if i not in self.twins}
 
         first, second = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Mapping
 from math import prod
 from typing import Any
@@ -48,6 +49,9 @@ def _at_cells(table: Table, failing: Array, doubtful: Array, why: str, why_not: 
 
 class TableRegularity(Backend[IntervalTable]):
     """On a finite space everything is a matter of supports."""
+
+    @abstractmethod
+    def result(self, kernel: IntervalTable, wiring: Wiring) -> Table: ...
 
     def dependence(self, wiring: Wiring, x: Wires, y: Wires, z: Wires) -> Dependence:
         rows = ConditionalRows(self, wiring, x, y, z)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from math import prod
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 
@@ -99,10 +99,6 @@ class Tabular(TableRegularity):
     def array(self, kernel: object) -> Array:
         """The table of one box, with an axis for each input and then for each output."""
         return self(to_box(kernel)).array
-
-    def __call__(self, diagram: object) -> Table:
-        """Interpret a diagram."""
-        return cast(Table, super().__call__(diagram))
 
     def load(self, box: Box, value: Any) -> IntervalTable:
         signature = Signature(box, self.spaces_of(box.dom + box.cod))

@@ -119,10 +119,6 @@ class Gaussian(GaussianRegularity):
     def result(self, kernel: Normal, wiring: Wiring) -> Normal:
         return kernel.named(wiring.input_labels, wiring.output_labels).require_determined()
 
-    def __call__(self, diagram: object) -> Normal:
-        """Interpret a diagram."""
-        return cast(Normal, super().__call__(diagram))
-
     def on_support(self, diagram: object) -> Normal:
         """One version of a diagram's kernel. Its `at` refuses the inputs where versions differ."""
         wiring = to_wiring(diagram)

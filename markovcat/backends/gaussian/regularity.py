@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -41,6 +42,9 @@ def _outside(span: affine.Array, vectors: affine.Array) -> affine.Array:
 
 class GaussianRegularity(Backend[Normal]):
     """A Gaussian is equivalent to Lebesgue measure on its affine support."""
+
+    @abstractmethod
+    def result(self, kernel: Normal, wiring: Wiring) -> Normal: ...
 
     def dependence(self, wiring: Wiring, x: Wires, y: Wires, z: Wires) -> Dependence:
         """Affine maps that agree almost everywhere agree, so the inputs may be taken for noise."""
