@@ -29,7 +29,7 @@ from markovcat.wiring.assumptions import (
 )
 from markovcat.wiring.calculus import after, beside, composite, copy_law
 from markovcat.wiring.core import Box, Builder, Types, Wiring, type_text
-from markovcat.wiring.serialisation import Decoder, earlier, expect
+from markovcat.wiring.serialisation import Decoder, Restore, earlier, expect
 from markovcat.wiring.substitution import Budget, Substitution, replace_boxes
 
 FORMAT, VERSION = "markovcat-proof", 1
@@ -281,7 +281,7 @@ def _apply(step: dict[str, Any], done: list[Theorem], table: Decoder, budget: Bu
     return rule(*premises, *(diagram(step[key]) for key in keys))
 
 
-def replay(certificate: object) -> list[Theorem]:
+def replay(certificate: object, restore: Restore | None = None) -> list[Theorem]:
     """Run every step of a certificate, and return their theorems.
 
     The last theorem is the certificate's statement, under exactly the assumptions that it lists.
@@ -294,7 +294,7 @@ def replay(certificate: object) -> list[Theorem]:
         if expect(data["version"], int, "The version") != VERSION:
             raise ProofError(f"Version {data['version']} needs another release of markovcat.")
         where, budget = "its definitions", Budget(FREE_BOXES)
-        table = Decoder(data["definitions"], data["math"], budget)
+        table = Decoder(data["definitions"], data["math"], budget, restore)
         done: list[Theorem] = []
         for step in expect(data["steps"], list, "The steps"):
             where = f"step {len(done)}"

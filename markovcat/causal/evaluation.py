@@ -15,7 +15,7 @@ from markovcat.names import listing, state_key, unknown
 from markovcat.notation.box_names import plain_source
 from markovcat.progress import working
 from markovcat.proofs.discharge import Report, discharge
-from markovcat.questions.laws import Law, law_named_by, own_name, points
+from markovcat.questions.laws import Law, law_of, own_name, points
 from markovcat.result import Result
 from markovcat.syntax import to_box
 from markovcat.wiring.assumptions import Assumption
@@ -58,7 +58,7 @@ class ObservedLaws:
             if box.kind == "law":
                 _check_law(target, box)
         self.target, self.others = target, others or {}
-        self.laws = {box: law for box in boxes if (law := law_named_by(box))}
+        self.laws = {box: law for box in boxes if (law := law_of(box))}
         kernels = self._further_kernels() | dict(kernels or {})
         meanings = {box: found for box in boxes if (found := self._meaning(box))}
         self.substitute = substitute = target.substitution(meanings)
@@ -103,9 +103,7 @@ class ObservedLaws:
 
     def restated(self, condition: Assumption) -> Assumption:
         """A condition on the mechanisms of a graph, such as possible selection, in the model's."""
-        if not condition.wirings:  # it is in words
-            return condition
-        return type(condition)(*map(self._restated, condition.wirings))
+        return condition.mapped(self._restated)
 
     def _restated(self, wiring: Wiring) -> Wiring:
         boxes = [node.box for node in wiring.nodes]

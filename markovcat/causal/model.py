@@ -24,7 +24,7 @@ from markovcat.names import Names, as_names, as_tuple
 from markovcat.questions.parser import is_question, parse_plain_term, parse_question
 from markovcat.questions.terms import Term
 from markovcat.result import Result
-from markovcat.syntax import to_diagram, to_wiring
+from markovcat.syntax import is_diagram, to_diagram, to_wiring
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -71,7 +71,7 @@ class CausalModel(Drawable, Network):
             from markovcat.graphs.dagitty.text import parse_dagitty
 
             graph = parse_dagitty(graph)
-        elif hasattr(graph, "dom") and hasattr(graph, "cod"):
+        elif is_diagram(graph):
             graph, own_boxes = read_diagram(to_wiring(graph))
         elif not isinstance(graph, MixedGraph):
             raise MarkovError(

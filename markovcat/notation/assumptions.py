@@ -1,13 +1,14 @@
 """Assumptions in the paper's notation. Importing this gives them their `str` and `latex`."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeAlias
+from functools import cached_property
+from typing import TypeAlias
 
 from markovcat.names import in_words, printable
 from markovcat.notation.box_names import is_sub_model
 from markovcat.notation.derivation import Phrase
 from markovcat.notation.formulas import LATEX, TEXT, compared, domination, equation, formula
+from markovcat.questions.laws import Point
 from markovcat.wiring.assumptions import (
     Assumption,
     Complete,
@@ -22,7 +23,6 @@ from markovcat.wiring.core import Box, Wiring
 
 Labels: TypeAlias = Sequence[str]
 
-_WITNESS = re.compile(r"Q[0-9a-f]{6}")  # as `separoid.assumed` names one
 _PROPERTIES: dict[type[Assumption], str] = {
     Continuous: " is continuous",
     FullSupport: " has full support",
@@ -33,25 +33,23 @@ _PROPERTIES: dict[type[Assumption], str] = {
 class Abridged(Dominated):
     """A domination whose long left side is built on first use. It prints as its `outline`."""
 
-    outline: Dominated
-    build: Callable[[], Dominated]
+    def __init__(self, outline: Dominated, build: Callable[[], Dominated]) -> None:
+        self.outline, self._build = outline, build
 
-    @staticmethod
-    def of(outline: Dominated, build: Callable[[], Dominated]) -> Dominated:
-        abridged = object.__new__(Abridged)
-        vars(abridged).update(outline=outline, build=build)
-        return abridged
+    @cached_property
+    def wirings(self) -> tuple[Wiring, ...]:
+        return self._build().wirings
 
-    def __new__(cls, q: Wiring, p: Wiring) -> Any:
-        return Dominated(q, p)  # a copy with other sides has no outline
+    @property
+    def q(self) -> Wiring:
+        return self.wirings[0]
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return Abridged.of, (self.outline, self.build)
+    @property
+    def p(self) -> Wiring:
+        return self.wirings[1]
 
-    def __getattr__(self, side: str) -> Any:
-        if side in ("q", "p"):
-            vars(self).update(vars(self.build()))
-        return object.__getattribute__(self, side)
+    def mapped(self, change: Callable[[Wiring], Wiring]) -> Dominated:
+        return Dominated(*map(change, self.wirings))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Dominated) and self.wirings == other.wirings
@@ -82,9 +80,8 @@ def phrase(assumption: Assumption) -> Phrase:
     return Phrase(str(assumption), assumption.latex)
 
 
-def is_witness(box: Box) -> bool:
-    """Whether a box stands for the kernel that an assumed independence says there is."""
-    return box.kind == "kernel" and _WITNESS.fullmatch(box.name) is not None
+class WitnessBox(Box):
+    """The kernel that an assumed independence says there is."""
 
 
 def independence(joint: Wiring, factorised: Wiring) -> tuple[Labels, Labels, Labels] | None:
@@ -92,7 +89,7 @@ def independence(joint: Wiring, factorised: Wiring) -> tuple[Labels, Labels, Lab
     for node in factorised.nodes:
         x = sum(wire in node.outputs for wire in factorised.outputs)
         cut, labels = len(joint.cod) - len(node.inputs), joint.output_labels
-        if is_witness(node.box) and x and factorised.outputs[cut:] == node.inputs:
+        if isinstance(node.box, WitnessBox) and x and factorised.outputs[cut:] == node.inputs:
             return labels[:x], labels[x:cut], labels[cut:]
     return None
 
@@ -134,8 +131,8 @@ def _overlap(q: Wiring, p: Wiring) -> str:
     fixed = [name for wire, name in ports if wire < len(q.dom) or wire in arbitrary]
     drawn = [name for wire, name in ports if wire >= len(q.dom) and wire not in arbitrary]
     if not fixed:
-        if len(q.nodes) == 1 and (box := q.nodes[0].box).name.startswith(f"[{q.cod[0]}="):
-            return f"some units must have {printable(box.name[1:-1])}{where}"  # a selection
+        if len(q.nodes) == 1 and isinstance(box := q.nodes[0].box, Point):
+            return f"some units must have {printable(box.name[1:-1])}{where}"
         return f"{_values(drawn)} that the formula reaches {need}{where}"
     subject = _values(fixed) + " that ν draws" * (not arbitrary.isdisjoint(q.outputs))
     if not drawn:

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from markovcat.names import printable
 from markovcat.notation.deferred import Deferred, Plain
 from markovcat.notation.symbols import TEXT, Notation
-from markovcat.questions.laws import law_named_by
+from markovcat.questions.laws import law_of
 from markovcat.wiring.core import Box, Wiring
 
 
@@ -81,7 +81,7 @@ def head_of(box: Box, notation: Notation) -> str:
             return notation.subscript("f" if box.deterministic else "P", notation.name(box.name))
         if box.kind == "closing":
             return notation.any_state
-        if law := law_named_by(box):
+        if law := law_of(box):
             return "P" if law.population is None else f"P[{notation.name(law.population)}]"
         return printable(box.name) if notation is TEXT else notation.name(box.name)
     if not is_one_term(box):
@@ -112,7 +112,7 @@ def term_of(
     if box.kind == "law":
         acts = [f"{notation.do}({', '.join(reads[: box.given])})"] if box.given else []
         reads = reads[box.given :]
-        if law := law_named_by(box):
+        if law := law_of(box):
             states = ["=".join(map(notation.name, pair)) for pair in law.selected]
             acts, reads = [*reads[: len(law.given)], *acts, *states], reads[len(law.given) :]
         given += acts
@@ -129,7 +129,7 @@ def box_name(
     """A short name for a box. That of a conditional shows the labels of its ports."""
     head = head_of(box, notation)
     head = head if number is None else notation.numbered(head, number)
-    if box.alias or (box.source is None and not law_named_by(box)):
+    if box.alias or (box.source is None and not law_of(box)):
         return head
     reads = [notation.name(name) for name in (box.input_labels if inputs is None else inputs)]
     writes = [notation.name(name) for name in (box.output_labels if outputs is None else outputs)]

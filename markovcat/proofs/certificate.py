@@ -1,13 +1,19 @@
-"""Theorems written out as the plain data that the checker replays."""
+"""Theorems written out as the plain data that the checker replays, and read back."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from markovcat import checker
 from markovcat.checker import Theorem
+from markovcat.errors import MarkovError
+from markovcat.notation.assumptions import WitnessBox
 from markovcat.proofs.tactics.rules import history
+from markovcat.questions.laws import Law, LawBox, Point
+from markovcat.questions.parser import parse_term
 from markovcat.wiring.core import Box, Wiring
 from markovcat.wiring.serialisation import Encoder
 
@@ -77,3 +83,22 @@ def certificate(proof: Argument) -> dict[str, Any]:
     if lemmas:
         data["lemmas"] = list(map(readable, lemmas))
     return data | {"definitions": table.entries, "math": list(table.math)}
+
+
+def _restored(box: Box) -> Box:
+    """A stored generator as its maker made it. Nothing else reads what a name says."""
+    name, dom, cod, made = box.name, box.dom, box.cod, box
+    if box.kind == "law" and name != "P":
+        with suppress(MarkovError):
+            header = Law.of(parse_term(name))
+            made = LawBox(name, dom, cod, kind="law", given=box.given, header=header)
+    elif re.fullmatch(r"Q[0-9a-f]{6}", name):
+        made = WitnessBox(name, dom, cod)
+    elif cod and name.startswith(f"[{cod[0]}="):
+        made = Point(name, dom, cod, deterministic=True)
+    return made
+
+
+def replayed(data: object) -> list[Theorem]:
+    """The theorems of a certificate, which the checker has passed."""
+    return checker.replay(data, _restored)

@@ -9,7 +9,7 @@ from markovcat.drawing.drawable import Drawable
 from markovcat.errors import MarkovError
 from markovcat.files import PathLike
 from markovcat.notation import formulas
-from markovcat.syntax import to_diagram, to_wiring
+from markovcat.syntax import to_diagram, to_term, to_wiring
 from markovcat.wiring import calculus
 from markovcat.wiring.core import Builder, Types, Wiring, type_text
 
@@ -81,7 +81,7 @@ class Equation(Drawable):
                 f"side is {_labels(right)}. {_CHOOSE}"
             )
         self.wirings = left, right
-        self._terms = getattr(lhs, "term", left), getattr(rhs, "term", right)
+        self._terms = to_term(lhs), to_term(rhs)
 
     @property
     def lhs(self) -> Diagram:

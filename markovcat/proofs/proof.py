@@ -21,7 +21,7 @@ from markovcat.notation import formulas
 from markovcat.notation.aliases import Aliasing
 from markovcat.notation.assumptions import explained, phrase, sentence
 from markovcat.notation.derivation import MODEL_LAW, Derivation, Link, Phrase
-from markovcat.proofs.certificate import Argument, certificate
+from markovcat.proofs.certificate import Argument, certificate, replayed
 from markovcat.proofs.equation import Equation
 from markovcat.proofs.tactics import rules
 from markovcat.proofs.writing import exposition, looks
@@ -180,7 +180,7 @@ class Proof(Drawable):
             for entry in data["definitions"]:
                 entry.pop("labels", None)
                 entry.pop("alias", None)
-            theorem = checker.replay(data)[-1]
+            theorem = replayed(data)[-1]
         return relevance(theorem, model, question, experiments, laws, differs, indicators)
 
     def discharge(self, backend: Backend[Any]) -> Report:
@@ -203,7 +203,7 @@ class Proof(Drawable):
 
     def _derivation(self, shown: Aliasing) -> Derivation:
         def phrases(items: Iterable[Assumption]) -> tuple[Phrase, ...]:
-            return tuple(phrase(type(item)(*map(shown, item.wirings))) for item in items)
+            return tuple(phrase(item.mapped(shown)) for item in items)
 
         links = (Link(shown(s.theorem.rhs), s.reason, phrases(s.conditions)) for s in self.steps)
         lemmas = tuple(lemma._derivation(shown) for lemma in self.lemmas)
@@ -266,7 +266,7 @@ class Proof(Drawable):
 
 def from_certificate(data: Any) -> Proof:
     """The proof that a certificate holds, once the checker has replayed it."""
-    theorems = checker.replay(data)
+    theorems = replayed(data)
 
     def read(entry: dict[str, Any]) -> tuple[list[tuple[Theorem, str]], str]:
         links, used = [], set[Theorem]()

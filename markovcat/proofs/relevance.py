@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from markovcat.checker import Theorem
 from markovcat.errors import MarkovError, ProofError
@@ -23,6 +23,7 @@ from markovcat.wiring.assumptions import Assumption, side_conditions
 from markovcat.wiring.core import Box
 
 
+@runtime_checkable
 class Model(Protocol):
     """What is read of a `CausalModel`."""
 
@@ -96,7 +97,7 @@ def relevance(
     indicators: Mapping[str, str] | None,
 ) -> Relevance:
     """A question that the model cannot be asked is an error, and a wrong proof is a "no"."""
-    if not isinstance(getattr(model, "graph", None), MixedGraph):
+    if not isinstance(model, Model):
         raise MarkovError(f"Expected a CausalModel but got {type(model).__name__}.")
     term = parse_term(question, set(model.graph.nodes))
     laws = laws_at_hand(model.graph, experiments, listed, differs, indicators)

@@ -8,12 +8,13 @@ Symmetry, composition and intersection are false for kernels, so they are not he
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias, runtime_checkable
 
 from markovcat import checker
 from markovcat.checker import Theorem
 from markovcat.errors import ProofError
 from markovcat.names import listing
+from markovcat.notation.assumptions import WitnessBox
 from markovcat.proofs.independence import Independence, Links, Wires, independent
 from markovcat.proofs.tactics import rules
 from markovcat.syntax import to_wiring
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from markovcat.syntax.diagram import Diagram
 
 
+@runtime_checkable
 class Implying(Protocol):
     """What gives an independence if it holds, as a separation in a causal model does."""
 
@@ -83,7 +85,7 @@ def assumed(claim: Independence) -> Independence:
     x, y, z, types = claim.x, claim.y, claim.z, claim.wiring.types
     # Named after what it witnesses, so that no two assumptions share a kernel by accident.
     name = "Q" + Box(f"{len(x)} {len(z)} {claim.joint.digest}", (), ()).digest[:6]
-    witness = Box(name, tuple(types[w] for w in z), tuple(types[w] for w in x)).wiring
+    witness = WitnessBox(name, tuple(types[w] for w in z), tuple(types[w] for w in x)).wiring
     witness = calculus.named(witness, outputs=[claim.wiring.labels[w] for w in x])
     witness = witness.keep(map(x.index, x))
     theorem = checker.hypothesis(claim.joint, claim.factorised(witness))
@@ -163,7 +165,7 @@ def _checked(*facts: Premise) -> list[Independence]:
     """The independence of each premise. All must hold, and be about one kernel."""
     premises: list[Independence] = []
     for fact in facts:
-        premise = getattr(fact, "independence", fact)
+        premise = fact.independence if isinstance(fact, Implying) else fact
         if premise is None:
             raise ProofError(f"A premise must hold, but this one is {fact}.")
         if not isinstance(premise, Independence):

@@ -23,7 +23,7 @@ from markovcat.prover.premises import Fact, Premises, cite, disintegration
 from markovcat.prover.search.equations import find_steps
 from markovcat.prover.search.instances import inferred_instances
 from markovcat.prover.search.workspace import BUDGET
-from markovcat.syntax import to_diagram, to_wiring
+from markovcat.syntax import is_diagram, to_diagram, to_wiring
 from markovcat.wiring import calculus
 from markovcat.wiring.assumptions import Hypothesis
 from markovcat.wiring.calculus import Ports
@@ -148,7 +148,7 @@ class Chain:
         self, of: Ports | Diagram, given: Ports = (), match: Choice = None, reason: str = ""
     ) -> Chain:
         """Split off a conditional: that of the outputs `of` given others, or one given as a box."""
-        box: Any = of if hasattr(of, "wiring") else calculus.conditional(self._current, of, given)
+        box: Any = of if is_diagram(of) else calculus.conditional(self._current, of, given)
         return self.rewrite(disintegration(box), match=match, reason=reason)
 
     def recombine(self, conditional: Diagram, match: Choice = None, reason: str = "") -> Chain:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias, runtime_checkable
 
 from markovcat.errors import MarkovError
 from markovcat.names import primed
 from markovcat.proofs.equation import Equation
 from markovcat.proofs.independence import Independence
-from markovcat.syntax import to_box
+from markovcat.proofs.proof import Proof
+from markovcat.syntax import is_diagram, to_box
 from markovcat.wiring.assumptions import Complete, Dominated, Hypothesis
 from markovcat.wiring.core import Box, Types, Wiring, definitions, type_text
 from markovcat.wiring.substitution import Substitution
@@ -23,7 +24,7 @@ Claim: TypeAlias = Equation | Independence | Dominated | Complete
 
 def several(items: object) -> list[object]:
     """Read one fact or several, in lists of any depth. A diagram is iterable, but is one item."""
-    if isinstance(items, Iterable) and not isinstance(items, str) and not hasattr(items, "wiring"):
+    if isinstance(items, Iterable) and not isinstance(items, str) and not is_diagram(items):
         return [inner for item in items for inner in several(item)]
     return [] if items is None else [items]
 
@@ -179,21 +180,31 @@ def as_claim(item: object) -> Claim:
     """What an item claims, without any proof or assumption that it rests on."""
     if isinstance(item, Independence):
         return Independence(item.wiring, item.x, item.y, item.z)
-    if isinstance(item, Equation | Dominated | Complete):
+    if isinstance(item, Equation | Complete):
         return item
+    if isinstance(item, Dominated):  # it may be abridged
+        return Dominated(*item.wirings)
     if isinstance(item, Hypothesis):
         return Equation(*item.wirings)
-    statement = getattr(getattr(item, "proof", item), "statement", None)
-    if isinstance(statement, Equation):
-        return statement
-    raise not_a_fact(item)
+    return proof_of(item).statement
 
 
-def not_a_fact(item: object) -> MarkovError:
-    """The error for something that states nothing."""
+@runtime_checkable
+class _Provable(Protocol):
+    """An effect, a separation, a decision or a constraint."""
+
+    @property
+    def proof(self) -> Proof | None: ...
+
+
+def proof_of(item: object) -> Proof:
+    """A proof itself, or the one that it has."""
+    proof = item.proof if isinstance(item, _Provable) else item
+    if isinstance(proof, Proof):
+        return proof
     advice = "Make one with mc.Equation, mc.almost_surely or mc.independent."
     if isinstance(item, bool):
         advice = "Write mc.Equation(f, g): f == g is only a test."
-    return MarkovError(
+    raise MarkovError(
         f"Expected an equation, a proof or an independence but got {item!r}. {advice}"
     )

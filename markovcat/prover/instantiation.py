@@ -17,7 +17,7 @@ from markovcat.prover.derivations import Derivations
 from markovcat.prover.premises import Fact, Premises, cite, passing_inputs
 from markovcat.prover.search.equations import find_steps
 from markovcat.prover.search.instances import Instance, generators_of
-from markovcat.syntax import to_box, to_wiring
+from markovcat.syntax import is_diagram, to_box, to_wiring
 from markovcat.syntax.conversion import type_names
 from markovcat.syntax.diagram import Diagram
 from markovcat.wiring.core import Builder, Wiring, type_text
@@ -40,7 +40,7 @@ def given_instances(lemma: Theorem, where: Mapping[Any, Any] | None) -> list[Ins
     spaces = {space for box in generators for space in box.dom + box.cod} | {*lemma.lhs.dom}
     boxes, types = {}, {}
     for key, value in (where or {}).items():
-        if isinstance(key, str) and key in spaces and not hasattr(value, "dom"):
+        if isinstance(key, str) and key in spaces and not is_diagram(value):
             types[key] = type_names(value)
             continue
         named = [

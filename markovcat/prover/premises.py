@@ -15,7 +15,8 @@ from markovcat.proofs.independence import Independence
 from markovcat.proofs.proof import Proof
 from markovcat.proofs.tactics.almost_sure import with_inputs
 from markovcat.proofs.tactics.rewriting import defining_equation, disintegration_reason
-from markovcat.prover.claims import Exists, free_names, names_in, not_a_fact, several
+from markovcat.prover.claims import Exists, free_names, names_in, proof_of, several
+from markovcat.prover.decision import Decision
 from markovcat.syntax import to_box, to_wiring
 from markovcat.verdict import Verdict
 from markovcat.wiring.assumptions import Assumption, Complete, Dominated, Hypothesis
@@ -63,10 +64,8 @@ def cite(fact: object, hypothesis: str = "hypothesis") -> tuple[Theorem, str]:
         return checker.hypothesis(*fact.wirings), hypothesis
     if isinstance(fact, Independence):
         return separoid.assumed(fact).factorisation[0], fact.claim
-    proof = getattr(fact, "proof", fact)
-    if isinstance(proof, Proof):
-        return proof.theorem, proof.title or "lemma"
-    raise not_a_fact(fact)
+    proof = proof_of(fact)
+    return proof.theorem, proof.title or "lemma"
 
 
 class Premises:
@@ -117,13 +116,14 @@ class Premises:
 
 
 def _proofs(lemma: object) -> Iterable[Proof]:
-    proofs = [lemma] if isinstance(lemma, Proof) else getattr(lemma, "proofs", ())
-    if not proofs:
-        raise MarkovError(
-            f"A lemma is a proof, or a verdict that has one, but got {lemma!r}. Give what is only "
-            f"supposed in `assuming`."
-        )
-    return proofs
+    if isinstance(lemma, Proof):
+        return [lemma]
+    if isinstance(lemma, Decision) and lemma.proofs:
+        return lemma.proofs
+    raise MarkovError(
+        f"A lemma is a proof, or a verdict that has one, but got {lemma!r}. Give what is only "
+        f"supposed in `assuming`."
+    )
 
 
 def _unpacked(facts: list[object], taken: set[str]) -> list[object]:
@@ -137,5 +137,5 @@ def _unpacked(facts: list[object], taken: set[str]) -> list[object]:
         if isinstance(fact, Exists):
             unpacked += fact.renamed(taken).claims
         else:
-            unpacked += getattr(fact, "proofs", ()) or [fact]
+            unpacked += fact.proofs if isinstance(fact, Decision) and fact else [fact]
     return unpacked

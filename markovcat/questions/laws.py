@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import TypeAlias
+from functools import cached_property
+from typing import Any, TypeAlias
 
 from markovcat.errors import MarkovError
-from markovcat.questions.parser import parse_term
 from markovcat.questions.terms import Term, Variable, names_of, values_of
 from markovcat.wiring.core import Box, Wiring
 from markovcat.wiring.netlist import Key, Part, assemble, writers_of
@@ -22,10 +20,14 @@ def own_name(variable: str, population: str | None) -> str:
     return f"{variable}[{population}]"
 
 
+class Point(Box):
+    """The constant that gives a variable one state. It is named like `[S=1]`."""
+
+
 def points(selected: Selection) -> list[Part]:
     """For each variable of selection, the constant box that gives its state."""
     return [
-        Part(Box(f"[{name}={state}]", (), (name,), deterministic=True), (), (name,))
+        Part(Point(f"[{name}={state}]", (), (name,), deterministic=True), (), (name,))
         for name, state in selected
     ]
 
@@ -75,13 +77,13 @@ class Law:
     def box(self, inputs: tuple[str, ...]) -> Box:
         """What stands for it in a formula. It reads what is set, what is given, and `inputs`.
 
-        Its name has all that the ports do not tell, as in `P[trial](_ | S=1)`.
+        Its name, such as `P[trial](_ | S=1)`, tells it from other laws with the same ports.
         """
-        name = "P"
-        if self.given or self.selected or self.population is not None:
-            name = str(Law(("_",), (), self.given, self.selected, population=self.population))
-        reads = self.intervened + self.given + inputs
-        return Box(name, reads, self.measured, kind="law", given=len(self.intervened))
+        reads, count = self.intervened + self.given + inputs, len(self.intervened)
+        if not (self.given or self.selected or self.population is not None):
+            return Box("P", reads, self.measured, kind="law", given=count)
+        header = Law(("_",), (), self.given, self.selected, population=self.population)
+        return LawBox(str(header), reads, self.measured, kind="law", given=count, header=header)
 
     def mechanisms(self, target: Mapping[Key, Part]) -> Mapping[Key, Part]:
         """Those of the target, with a box of the population's own wherever it may differ."""
@@ -120,15 +122,23 @@ class Law:
         return str(Term(measured, do, given, population=self.population))
 
 
-def law_named_by(box: Box) -> Law | None:
-    """The inverse of `Law.box`, for a law that has a population or conditions."""
-    return _law_in_name(box) if box.kind == "law" and box.name != "P" else None
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class LawBox(Box):
+    """The box of a law with a population or conditions. `header` has what the ports do not tell."""
+
+    header: Law
+
+    def __init__(self, *ports: Any, header: Law, **options: Any) -> None:
+        super().__init__(*ports, **options)
+        object.__setattr__(self, "header", header)
+
+    @cached_property
+    def law(self) -> Law | None:
+        """None if the box has since been renamed, or its conditions have other types."""
+        law = replace(self.header, measured=self.cod, intervened=self.dom[: self.given])
+        return law if law.box(self.dom[self.given + len(law.given) :]) == self else None
 
 
-@lru_cache(maxsize=256)
-def _law_in_name(box: Box) -> Law | None:
-    with suppress(MarkovError):
-        header = Law.of(parse_term(box.name))
-        law = replace(header, measured=box.cod, intervened=box.dom[: box.given])
-        return law if law.box(box.dom[box.given + len(law.given) :]) == box else None
-    return None
+def law_of(box: Box) -> Law | None:
+    """The law that a box stands for, if that has a population or conditions."""
+    return box.law if isinstance(box, LawBox) else None

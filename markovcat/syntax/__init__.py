@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     from markovcat.syntax.diagram import Diagram
 
 
+def is_diagram(argument: object) -> bool:
+    """Whether it is a box, a wiring or a diagram, be it ours or a plain DisCoPy one."""
+    return hasattr(argument, "dom") and hasattr(argument, "cod")
+
+
 def to_wiring(diagram: object) -> Wiring:
     """The wiring of a diagram, be it ours or a plain DisCoPy one."""
     wiring = getattr(diagram, "wiring", None)
@@ -23,6 +28,15 @@ def to_wiring(diagram: object) -> Wiring:
     from markovcat.syntax.diagram import from_discopy
 
     return from_discopy(diagram).wiring
+
+
+def to_term(diagram: object) -> DiagramTerm:
+    """A diagram as it was written."""
+    if isinstance(diagram, Wiring):
+        return diagram
+    from markovcat.syntax.diagram import Diagram
+
+    return diagram.term if isinstance(diagram, Diagram) else to_wiring(diagram)
 
 
 def sole_box(wiring: Wiring) -> Box | None:

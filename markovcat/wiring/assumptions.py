@@ -1,6 +1,8 @@
 """What a theorem may rest on. Each kind of assumption is a statement about some wirings."""
 
-from collections.abc import Iterable
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from functools import cached_property, singledispatch
 from typing import Any
@@ -22,6 +24,10 @@ class Assumption:
     def wirings(self) -> tuple[Wiring, ...]:
         """The wirings that it is about."""
         return tuple(getattr(self, field.name) for field in fields(self))
+
+    def mapped(self, change: Callable[[Wiring], Wiring]) -> Assumption:
+        """The same statement about the image of each wiring."""
+        return type(self)(*map(change, self.wirings)) if self.wirings else self
 
     def written(self, notation: Any) -> str:
         """How a kind that the checker does not know, and so defines elsewhere, is printed."""

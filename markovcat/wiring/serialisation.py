@@ -1,6 +1,7 @@
 """Boxes and wirings as plain data: one list in which each entry refers to earlier ones only."""
 
 import re
+from collections.abc import Callable
 from typing import Any, TypeVar, get_args
 
 from markovcat.errors import ProofError
@@ -9,6 +10,7 @@ from markovcat.wiring.core import Box, Builder, Kind, Types, Wiring, definitions
 from markovcat.wiring.substitution import Budget
 
 T = TypeVar("T")
+Restore = Callable[[Box], Box]  # gives an equal box, with the looks that a file does not store
 
 # A file may come from anyone, so its mathematics is typeset only if it can do nothing else.
 _HARMLESS_MATH = re.compile(
@@ -30,7 +32,8 @@ def earlier(items: list[Any], position: object, kind: type[T]) -> T:
     """The item at `position`, which rules out cycles because `items` holds only what is read."""
     if type(position) is not int or not 0 <= position < len(items):
         raise ProofError(f"The reference {str(position)[:20]} is not to an earlier entry.")
-    return expect(items[position], kind, f"Entry {position}")
+    item = items[position]  # a restored box may be of a subclass
+    return item if isinstance(item, kind) else expect(item, kind, f"Entry {position}")
 
 
 class Encoder:
@@ -91,11 +94,13 @@ class Encoder:
 class Decoder:
     """Rebuilds what an `Encoder` wrote, through the builder, which checks every type."""
 
-    def __init__(self, entries: object, math: object, budget: Budget) -> None:
+    def __init__(
+        self, entries: object, math: object, budget: Budget, restore: Restore | None = None
+    ) -> None:
         names = [expect(name, str, "A name") for name in expect(math, list, "The mathematics")]
         self._math = {name: Math(name) for name in names if _HARMLESS_MATH.fullmatch(name)}
         self._items: list[Box | Wiring] = []
-        self._budget = budget
+        self._budget, self._restore = budget, restore
         for entry in expect(entries, list, "The definitions"):
             read = self._read_box if "box" in expect(entry, dict, "An entry") else self._read_wiring
             self._items.append(read(entry))
@@ -127,9 +132,11 @@ class Decoder:
         (name,) = self.names([entry["name"]])
         deterministic = expect(entry.get("deterministic", False), bool, "A flag")
         latent = expect(entry.get("latent", False), bool, "A flag")
-        return Box(
+        box = Box(
             name, dom, cod, deterministic=deterministic, kind=kind, given=given, latent=latent
         )
+        restored = self._restore(box) if self._restore else box
+        return restored if restored == box else box
 
     def _read_wiring(self, entry: dict[str, Any]) -> Wiring:
         builder = Builder(self.names(entry["dom"]))

@@ -19,6 +19,31 @@ def test_version_1_of_a_lemma():
     assert "Deterministic: s" in str(proof)
 
 
+def test_a_stored_proof_reads_as_it_did_when_it_was_made(tmp_path):
+    model = mc.CausalModel("Z -> X -> Y; Z -> Y; X -> S")
+    selected = model.identify("P(Y | do(X))", laws=["P(X, Y, Z | S=1)", "P(Z)"])
+    moved = model.identify(
+        "P(Y | do(X))", laws=["P(Z)", "P[trial](Y, Z | do(X))"], differs={"trial": ["Z"]}
+    )
+    assumed = mc.separoid.assume(mc.Kernel("K", mc.Ty(), mc.Ty("A", "B")), "A", "B")
+    for found, words in [
+        (selected, "some units must have S=1"),
+        (moved, "P[trial](Y | Z, do(X))"),
+        (assumed, "A is independent of B"),
+    ]:
+        found.proof.save(tmp_path / "proof.json")
+        text = str(mc.load_proof(tmp_path / "proof.json"))
+        assert text == str(found.proof)
+        assert words in text
+
+
+def test_a_name_alone_makes_no_witness():
+    A, B = mc.Ty("A"), mc.Ty("B")
+    K, Q = mc.Kernel("K", mc.Ty(), A @ B), mc.Kernel("Qabcdef", mc.Ty(), A)
+    proof = mc.Chain(K).rewrite(mc.Equation(K, Q @ K.marginal("B"))).qed()
+    assert "independent" not in str(proof)
+
+
 def test_mathematics_is_kept_only_where_it_is_harmless(tmp_path):
     names = [mc.Math(r"\hat{\theta}_1"), mc.Math(r"\input{x}")]
     kernel = mc.Kernel("K", mc.Ty(), mc.Ty(*names))

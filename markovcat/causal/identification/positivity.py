@@ -127,7 +127,7 @@ class Positivity:
         inputs = {key: space for key, space in types.items() if key in context.inputs}
         states = {key: context.writers[key] for key in types.keys() - inputs.keys()}
         outline = _dominated(Context(inputs, states).then([left_out]), weight, fed, read)
-        return Abridged.of(outline, whole)
+        return Abridged(outline, whole)
 
 
 def _dominated(context: Context, weight: Wiring, fed: list[Key], read: list[Key]) -> Dominated:

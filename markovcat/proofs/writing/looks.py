@@ -9,7 +9,7 @@ from markovcat.checker import Theorem
 from markovcat.names import Math
 from markovcat.notation.aliases import Aliasing
 from markovcat.notation.article import listed, words
-from markovcat.notation.assumptions import is_witness
+from markovcat.notation.assumptions import WitnessBox
 from markovcat.notation.box_names import box_name, is_one_term
 from markovcat.notation.derivation import MODEL_LAW
 from markovcat.notation.symbols import LATEX
@@ -63,7 +63,7 @@ class Looks:
                 )
             if short and not box.observed and not is_one_term(box):
                 return Math(next(fresh["c" if box.given else "m"]))
-            return Math(next(fresh["Q"])) if is_witness(box) else ""
+            return Math(next(fresh["Q"])) if isinstance(box, WitnessBox) else ""
 
         return Aliasing(choose)
 
