@@ -27,8 +27,8 @@ from markovcat.wiring.assumptions import (
     FullSupport,
     Hypothesis,
 )
-from markovcat.wiring.calculus import after, beside, composite, copy_law
-from markovcat.wiring.core import Box, Builder, Types, Wiring, type_text
+from markovcat.wiring.calculus import after, beside, composite, copy_law, disintegrated
+from markovcat.wiring.core import Box, Types, Wiring, type_text
 from markovcat.wiring.serialisation import Decoder, Restore, earlier, expect
 from markovcat.wiring.substitution import Budget, Substitution, replace_boxes
 
@@ -139,11 +139,7 @@ def split(f: Wiring, given: int) -> Theorem:
 
     With nothing given, this names `f` and assumes nothing.
     """
-    conditional = Box.defined(f, given)
-    builder = Builder(f.dom, f.input_labels)
-    kept = builder.inline(f, builder.inputs)[len(conditional.cod) :]
-    made = builder.add(conditional, [*kept, *builder.inputs])
-    rhs = builder.finish([*made, *kept], f.output_labels)
+    rhs = disintegrated(Box.defined(f, given))
     return _conclude("SPLIT", f, rhs, (), [Conditionals()] if given else [], f=f, given=given)
 
 

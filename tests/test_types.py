@@ -16,7 +16,7 @@ from typing import assert_type
 
 import markovcat as mc
 from markovcat.drawing import Figure
-from markovcat.syntax.recording import Wire, Wires
+from markovcat.syntax.recording import Wire, NestedWires
 from markovcat.wiring.core import Box, Wiring
 
 data = {"X": [0, 0, 1, 1] * 10, "Y": [0, 1, 1, 1] * 10}
@@ -63,7 +63,7 @@ assert_type(Depth({}, {f: 1})(f), int | mc.Result)
 
 
 @mc.program(X)
-def twice(x: Wire) -> Wires:
+def twice(x: Wire) -> NestedWires:
     first, second = (f >> mc.copy(Y))(x)
     assert_type(first, Wire)
     return f(x), second

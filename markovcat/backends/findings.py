@@ -14,8 +14,6 @@ from markovcat.wiring.core import Wiring
 Status = Literal["holds", "fails", "undecidable"]
 HOLDS: dict[Status, bool | None] = {"holds": True, "fails": False, "undecidable": None}
 
-Wires = tuple[int, ...]
-
 
 @dataclass(frozen=True, repr=False)
 class Finding(Verdict):

@@ -17,17 +17,9 @@ from markovcat.backends.protocol import Backend
 from markovcat.errors import LawError, MarkovError
 from markovcat.notation.formulas import formula
 from markovcat.wiring import terms
-from markovcat.wiring.calculus import identity
+from markovcat.wiring.calculus import disintegrated, identity
 from markovcat.wiring.core import Box, Builder, Types, Wiring
 from markovcat.wiring.netlist import Key, Part, assemble
-
-
-def disintegrated(box: Box) -> Wiring:
-    """A conditional after its marginal, which must equal its source (Definition 1.1)."""
-    source = box.source or box.wiring
-    builder = Builder(source.dom, source.input_labels)
-    kept = builder.inline(source, builder.inputs)[len(box.cod) :]
-    return builder.finish([*builder.add(box, [*kept, *builder.inputs]), *kept])
 
 
 class _Suite:

@@ -13,7 +13,7 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 
 from numpy.typing import NDArray
 
-from markovcat.backends.findings import Dependence, Finding, Wires, agree, decided
+from markovcat.backends.findings import Dependence, Finding, agree, decided
 from markovcat.errors import MarkovError
 from markovcat.graphs.mixed_graph import soft_input
 from markovcat.memory import memory_budget
@@ -21,7 +21,7 @@ from markovcat.notation.formulas import box_name
 from markovcat.result import Result
 from markovcat.syntax import to_box, to_wiring
 from markovcat.wiring.calculus import copy_law, named
-from markovcat.wiring.core import Box, Builder, Types, Wiring, definitions
+from markovcat.wiring.core import Box, Builder, Types, Wires, Wiring, definitions
 from markovcat.wiring.netlist import Key, Part, assemble
 
 K = TypeVar("K")

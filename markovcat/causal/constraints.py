@@ -55,7 +55,7 @@ class VermaConstraint:
         """The kernel is the same at two values of the ignored inputs, since both are the truth."""
         inputs, outputs = self.wiring.dom, (self.variable,)
         links = Deriver(self._estimands).kernel_links(self._plan, inputs, outputs)
-        identified = rules.chain(*(link for link, _ in links))
+        identified = rules.along(links)
         others: dict[Key, str] = {(name, "other"): name for name in self.ignored}
         both = Context({**Context.of(inputs).inputs, **others}, {})
         swapped = [(name, "other") if name in self.ignored else name for name in inputs]

@@ -86,11 +86,9 @@ def rule(
     ]
     if sense == "continuous":
         kernel = Context.of(inputs).then([left.old]).wiring(a)
-        joint = rules.chain(*(link for link, _ in links))
-        theorem = checker.continuity(joint, kernel, context.wiring(inputs))
+        theorem = checker.continuity(rules.along(links), kernel, context.wiring(inputs))
         links = [(theorem, "the continuous version is unique (Proposition 4.7)")]
-    moving = [link for link in links if link[0].lhs != link[0].rhs]
-    return model.own_proof(Proof(moving or links[:1], TITLES[number]))
+    return model.own_proof(Proof(rules.moving(links) or links[:1], TITLES[number]))
 
 
 def _through(model: Network, outcome: Names, do: Names, via: Names, role: str) -> Question:

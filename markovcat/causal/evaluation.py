@@ -18,7 +18,7 @@ from markovcat.proofs.discharge import Report, discharge
 from markovcat.questions.laws import Law, law_of, own_name, points
 from markovcat.result import Result
 from markovcat.syntax import to_box
-from markovcat.wiring.assumptions import Assumption
+from markovcat.wiring.assumptions import Assumption, sides_of
 from markovcat.wiring.core import Box, Wiring, definitions
 from markovcat.wiring.netlist import Key, assemble
 
@@ -122,7 +122,7 @@ def discharge_in(
     populations: Mapping[str, Network] | None,
 ) -> Report:
     """Whether each condition on the boxes `laws` holds of the laws that a model gives."""
-    boxes = [*laws, *definitions(*(wiring for item in conditions for wiring in item.wirings))]
+    boxes = [*laws, *definitions(*sides_of(conditions))]
     observed = ObservedLaws(model, boxes, others=populations)
     return discharge(map(observed.restated, conditions), observed.backend, observed.substitute)
 

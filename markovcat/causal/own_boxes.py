@@ -43,13 +43,10 @@ class OwnBoxes:
     def instances(self, *theorems: Theorem) -> list[Theorem]:
         """Theorems about the graph, as theorems about these boxes under one substitution."""
         from markovcat import checker
+        from markovcat.proofs.tactics.rules import stated_in
 
-        wirings: list[Wiring] = []
-        for theorem in theorems:
-            wirings += [theorem.lhs, theorem.rhs]
-            wirings += [wiring for item in theorem.assumptions for wiring in item.wirings]
         substitute = Retyping(self)
-        generators = (box for box in definitions(*wirings) if box.source is None)
+        generators = (box for box in definitions(*stated_in(*theorems)) if box.source is None)
         boxes = {box: substitute(box.wiring) for box in generators}
         return [checker.instantiate(each, boxes=boxes, types=self.types) for each in theorems]
 

@@ -8,7 +8,7 @@ from markovcat.names import in_words, printable
 from markovcat.notation.box_names import is_sub_model
 from markovcat.notation.derivation import Phrase
 from markovcat.notation.formulas import LATEX, TEXT, compared, domination, equation, formula
-from markovcat.questions.laws import Point
+from markovcat.questions.laws import PointBox
 from markovcat.wiring.assumptions import (
     Assumption,
     Complete,
@@ -23,7 +23,7 @@ from markovcat.wiring.core import Box, Wiring
 
 Labels: TypeAlias = Sequence[str]
 
-_PROPERTIES: dict[type[Assumption], str] = {
+PROPERTIES: dict[type[Assumption], str] = {
     Continuous: " is continuous",
     FullSupport: " has full support",
     Complete: " is complete",
@@ -71,7 +71,7 @@ def _written(assumption: Assumption, latex: bool) -> str:
         case Conditionals():
             return notation.words("conditionals exist")
         case Continuous(kernel) | FullSupport(kernel) | Complete(kernel):
-            return formula(kernel, notation) + notation.words(_PROPERTIES[type(assumption)])
+            return formula(kernel, notation) + notation.words(PROPERTIES[type(assumption)])
     return assumption.written(notation)
 
 
@@ -131,7 +131,7 @@ def _overlap(q: Wiring, p: Wiring) -> str:
     fixed = [name for wire, name in ports if wire < len(q.dom) or wire in arbitrary]
     drawn = [name for wire, name in ports if wire >= len(q.dom) and wire not in arbitrary]
     if not fixed:
-        if len(q.nodes) == 1 and isinstance(box := q.nodes[0].box, Point):
+        if len(q.nodes) == 1 and isinstance(box := q.nodes[0].box, PointBox):
             return f"some units must have {printable(box.name[1:-1])}{where}"
         return f"{_values(drawn)} that the formula reaches {need}{where}"
     subject = _values(fixed) + " that ν draws" * (not arbitrary.isdisjoint(q.outputs))

@@ -11,8 +11,8 @@ from markovcat import checker
 from markovcat.checker import Theorem
 from markovcat.errors import MarkovError
 from markovcat.notation.assumptions import WitnessBox
-from markovcat.proofs.tactics.rules import history
-from markovcat.questions.laws import Law, LawBox, Point
+from markovcat.proofs.tactics.rules import Links, history
+from markovcat.questions.laws import Law, LawBox, PointBox
 from markovcat.questions.parser import parse_term
 from markovcat.wiring.core import Box, Wiring
 from markovcat.wiring.serialisation import Encoder
@@ -22,7 +22,7 @@ class Argument(NamedTuple):
     """A theorem with the `links` and reasons of its readable derivation, and their lemmas."""
 
     theorem: Theorem
-    links: Sequence[tuple[Theorem, str]]
+    links: Links
     title: str = ""
     lemmas: Sequence[Argument] = ()
 
@@ -95,7 +95,7 @@ def _restored(box: Box) -> Box:
     elif re.fullmatch(r"Q[0-9a-f]{6}", name):
         made = WitnessBox(name, dom, cod)
     elif cod and name.startswith(f"[{cod[0]}="):
-        made = Point(name, dom, cod, deterministic=True)
+        made = PointBox(name, dom, cod, deterministic=True)
     return made
 
 

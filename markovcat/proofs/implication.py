@@ -13,7 +13,8 @@ from itertools import chain, combinations, count
 from typing import NamedTuple
 
 from markovcat.proofs import separoid
-from markovcat.proofs.independence import Independence, Wires
+from markovcat.proofs.independence import Independence
+from markovcat.wiring.core import Wires
 
 MAX_SUBSET_WIRES = 8  # up to so many wires, the wiring is asked about every condition
 PAIRS_PER_BOX = 1  # the work of reading an independence off a wiring

@@ -10,20 +10,18 @@ from markovcat.checker import Theorem
 from markovcat.names import independence_text
 from markovcat.proofs.proof import Proof
 from markovcat.proofs.tactics import global_markov, rules
+from markovcat.proofs.tactics.rules import Links
 from markovcat.syntax import to_diagram, to_wiring
 from markovcat.verdict import Verdict
 from markovcat.wiring import calculus
 from markovcat.wiring.calculus import Ports
-from markovcat.wiring.core import Wiring
+from markovcat.wiring.core import Wires, Wiring
 from markovcat.wiring.netlist import Key, needed, parts_of, writers_of
 
 if TYPE_CHECKING:
     from markovcat.backends.protocol import Backend
     from markovcat.proofs.interpreted import ExactIndependence, SampleOptions, SampleTest
     from markovcat.syntax.diagram import Diagram
-
-Wires = tuple[int, ...]
-Links = list[tuple[Theorem, str]]  # the steps of a proof, with their reasons
 
 
 def _determined(wiring: Wiring, given: Iterable[int]) -> set[Key]:

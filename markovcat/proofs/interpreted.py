@@ -9,7 +9,6 @@ from typing import Any, ClassVar, NamedTuple, TypedDict, Unpack
 
 import numpy as np
 
-from markovcat.backends.findings import Wires
 from markovcat.backends.protocol import Backend, as_backend
 from markovcat.backends.samples import Column, check_count, generator
 from markovcat.errors import MarkovError
@@ -18,7 +17,7 @@ from markovcat.proofs.significance import independence_test
 from markovcat.proofs.tactics.rules import kernel_from
 from markovcat.result import Result
 from markovcat.verdict import Verdict
-from markovcat.wiring.core import Box, Wiring
+from markovcat.wiring.core import Box, Wires, Wiring
 from markovcat.wiring.netlist import Part
 
 

@@ -110,10 +110,10 @@ class Proof(Drawable):
         theorem: Theorem | None = None,
         lemmas: Iterable[Proof] = (),
     ) -> None:
-        links, self.title, self.lemmas = list(links), title, tuple(lemmas)
-        self.theorem = theorem or reduce(checker.transitivity, [link for link, _ in links])
+        self.links, self.title, self.lemmas = list(links), title, tuple(lemmas)
+        self.theorem = theorem or reduce(checker.transitivity, [link for link, _ in self.links])
         self._looks = looks.Looks([self.theorem])
-        self.steps = steps = _steps(links, self._looks)
+        self.steps = steps = _steps(self.links, self._looks)
         sides = [side for step in steps for side in (step.theorem.lhs, step.theorem.rhs)]
         joints = list(pairwise([self.theorem.lhs, *sides, self.theorem.rhs]))[::2]
         if any(first != second for first, second in joints):
@@ -132,8 +132,7 @@ class Proof(Drawable):
     @property
     def argument(self) -> Argument:
         """The theorem, steps, title and lemmas, as the writers of files take them."""
-        links = [(step.theorem, step.reason) for step in self.steps]
-        return Argument(self.theorem, links, self.title, [lemma.argument for lemma in self.lemmas])
+        return Argument(self.theorem, self.links, self.title, [p.argument for p in self.lemmas])
 
     def certificate(self) -> dict[str, Any]:
         """The proof as plain data."""
@@ -228,8 +227,7 @@ class Proof(Drawable):
     @cached_property
     def _wirings(self) -> list[Wiring]:
         """Those of the statement and its assumptions, and those that define their boxes."""
-        stated = [self.theorem.lhs, self.theorem.rhs]
-        stated += [wiring for item in self.assumptions for wiring in item.wirings]
+        stated = rules.stated_in(self.theorem)
         return stated + [box.source for box in definitions(*stated) if box.source]
 
     @cached_property
@@ -268,7 +266,7 @@ def from_certificate(data: Any) -> Proof:
     """The proof that a certificate holds, once the checker has replayed it."""
     theorems = replayed(data)
 
-    def read(entry: dict[str, Any]) -> tuple[list[tuple[Theorem, str]], str]:
+    def read(entry: dict[str, Any]) -> tuple[rules.Links, str]:
         links, used = [], set[Theorem]()
         for link in expect(entry.get("derivation"), list, "The derivation"):
             theorem = earlier(theorems, expect(link, dict, "A link").get("step"), Theorem)

@@ -15,12 +15,13 @@ from markovcat.checker import Theorem
 from markovcat.errors import ProofError
 from markovcat.names import listing
 from markovcat.notation.assumptions import WitnessBox
-from markovcat.proofs.independence import Independence, Links, Wires, independent
+from markovcat.proofs.independence import Independence, independent
 from markovcat.proofs.tactics import rules
+from markovcat.proofs.tactics.rules import Links
 from markovcat.syntax import to_wiring
 from markovcat.wiring import calculus
 from markovcat.wiring.calculus import Ports
-from markovcat.wiring.core import Box, Wiring
+from markovcat.wiring.core import Box, Wires, Wiring
 from markovcat.wiring.netlist import Key, Part, parts_of
 
 if TYPE_CHECKING:
@@ -53,8 +54,8 @@ class Derived(Independence):
         self.wiring, (self.x, self.y, self.z), self.holds = wiring, sets, True
         self.rule, self.premises = rule, premises
         witness = witness.keep(map(self.x.index, self.x))  # a wire named twice is drawn once
-        self.links = [link for link in links if link[0].lhs != link[0].rhs] or links[:1]
-        theorem = rules.chain(*(theorem for theorem, _ in self.links))
+        self.links = rules.moving(links) or links[:1]
+        theorem = rules.along(self.links)
         if (theorem.lhs, theorem.rhs) != (self.joint, self.factorised(witness)):
             raise ProofError(f"The steps of {rule} do not prove {self.claim}.")
         labels = ([wiring.labels[wire] for wire in wires] for wires in (self.z, self.x))

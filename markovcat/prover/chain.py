@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from itertools import groupby, islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from markovcat import checker
 from markovcat.checker import Theorem
@@ -24,16 +24,14 @@ from markovcat.prover.search.equations import find_steps
 from markovcat.prover.search.instances import inferred_instances
 from markovcat.prover.search.workspace import BUDGET
 from markovcat.syntax import is_diagram, to_diagram, to_wiring
+from markovcat.syntax.diagram import Diagram
 from markovcat.wiring import calculus
 from markovcat.wiring.assumptions import Hypothesis
 from markovcat.wiring.calculus import Ports
 from markovcat.wiring.core import Wiring
 from markovcat.wiring.substitution import Substitution
 
-if TYPE_CHECKING:
-    from markovcat.syntax.diagram import Diagram
-
-    Choice = int | Diagram | Wiring | None
+Choice = int | Diagram | Wiring | None
 
 MAX_MATCHES = 2_000  # of one rule
 MAX_LISTED = 10

@@ -8,6 +8,7 @@ from math import prod
 from textwrap import indent
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
 
+from markovcat import drawing
 from markovcat.errors import MarkovError
 from markovcat.files import PathLike
 from markovcat.notation.article import Article
@@ -107,8 +108,6 @@ class Decision(Verdict):
 
     def draw(self, path: PathLike | None = None, **options: Unpack[DrawingKeywords]) -> Figure:
         """Draw the proof, or the countermodel with what it refutes."""
-        from markovcat import drawing
-
         if self.proof is not None:
             return self.proof.draw(path, **options)
         return drawing.article_figure(self._article(Manner.of(options)), **options).saved_to(path)
@@ -117,8 +116,6 @@ class Decision(Verdict):
         self, path: PathLike, *, expand: bool = False, **options: Unpack[DrawingKeywords]
     ) -> None:
         """As `Proof.write`, but of the goal as it was stated, or of its countermodel."""
-        from markovcat import drawing
-
         drawing.write_article(self._article(Manner.of(options, expand)), path, **options)
 
     def explain(self) -> str:

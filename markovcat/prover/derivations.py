@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from markovcat import checker
 from markovcat.checker import Theorem
 from markovcat.proofs.equation import Equation
-from markovcat.proofs.independence import Independence, Links
+from markovcat.proofs.independence import Independence
 from markovcat.proofs.proof import Proof
 from markovcat.proofs.tactics import rules
+from markovcat.proofs.tactics.rules import Links
 from markovcat.wiring.core import Wiring
 
 AXIOMS = "the axioms of copy, discard and swap"
@@ -29,10 +30,10 @@ class Derivations(dict[Theorem, Links]):
 
     def lemma(self, links: Links) -> tuple[Theorem, str]:
         """Some steps as one, which is to be stated and proved on its own."""
-        whole = rules.chain(*(theorem for theorem, _ in links))
+        whole = rules.along(links)
         # A theorem of its own, even for one step, so that only this use of it counts as the lemma.
         theorem = checker.transitivity(checker.reflexivity(whole.lhs), whole)
-        self[theorem] = [link for link in links if link[0].lhs != link[0].rhs] or links[:1]
+        self[theorem] = rules.moving(links) or links[:1]
         return theorem, A_LEMMA
 
     def joined(self, links: Links) -> tuple[Theorem, str]:
@@ -49,7 +50,7 @@ class Derivations(dict[Theorem, Links]):
         """The proof with these steps, whose statement has the very labels of the goal."""
         first, last = map(checker.reflexivity, goal.wirings)
         links = links or [(first, AXIOMS)]
-        whole = rules.chain(*(theorem for theorem, _ in links))
+        whole = rules.along(links)
         # A lemma that was found twice is stated once.
         statements: dict[object, Theorem] = {}
         numbers: dict[Theorem, int] = {}

@@ -10,9 +10,10 @@ from itertools import chain, combinations_with_replacement, islice, product, zip
 from markovcat import checker
 from markovcat.names import primed
 from markovcat.proofs.equation import Equation
-from markovcat.proofs.independence import Independence, Links
+from markovcat.proofs.independence import Independence
 from markovcat.proofs.tactics import rules
 from markovcat.proofs.tactics.almost_sure import factors
+from markovcat.proofs.tactics.rules import Links
 from markovcat.prover.claims import (
     Claim,
     Exists,
@@ -31,6 +32,7 @@ from markovcat.prover.search.equations import equation_steps
 from markovcat.prover.search.independences import independence_proof
 from markovcat.prover.search.theory import Theory
 from markovcat.prover.search.workspace import Search, Workspace
+from markovcat.syntax.diagram import Diagram, Kernel, Ty
 from markovcat.wiring import calculus, terms
 from markovcat.wiring.assumptions import Complete, Dominated
 from markovcat.wiring.calculus import after, composite
@@ -107,8 +109,7 @@ def conjunction(goal: Goal, parts: Sequence[Decision], workspace: Workspace) -> 
         steps = workspace.derivations[proof.theorem]
         links += [(checker.plug(theorem, context), reason) for theorem, reason in steps]
         sides[position] = proof.theorem.rhs
-    moving = [link for link in links if link[0].lhs != link[0].rhs]
-    whole = workspace.derivations.proof(Equation(start, _side_by_side(sides)), moving)
+    whole = workspace.derivations.proof(Equation(start, _side_by_side(sides)), rules.moving(links))
     return replace(decision, proof=whole)
 
 
@@ -119,7 +120,6 @@ def _side_by_side(wirings: Sequence[Wiring]) -> Wiring:
 
 def _existence(goal: Exists, workspace: Workspace) -> Search[Decision]:
     """A guess has the identity of each type that is asked for, and then each kernel."""
-    from markovcat.syntax.diagram import Diagram, Kernel, Ty
 
     def meanings(guess: tuple[Wiring, ...]) -> tuple[dict[Box, Wiring], dict[str, Types]]:
         types = {name: wires.dom for name, wires in zip(goal.types, guess)}

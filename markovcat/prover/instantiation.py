@@ -29,9 +29,7 @@ def instance_of(lemma: Theorem, instance: Instance, premises: Premises) -> Theor
     """The instance of a lemma, less the hypotheses that follow from `premises`."""
     goals = instance.obligations(lemma)
     found = (find_steps(*goal.wirings, premises, SIDE_BUDGET, Derivations()) for goal in goals)
-    return instance.of(
-        lemma, [rules.chain(*(step for step, _ in links)) for links in found if links]
-    )
+    return instance.of(lemma, [rules.along(links) for links in found if links])
 
 
 def given_instances(lemma: Theorem, where: Mapping[Any, Any] | None) -> list[Instance]:

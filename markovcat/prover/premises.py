@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from copy import copy
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from markovcat import checker
 from markovcat.checker import Theorem
@@ -18,13 +18,11 @@ from markovcat.proofs.tactics.rewriting import defining_equation, disintegration
 from markovcat.prover.claims import Exists, free_names, names_in, proof_of, several
 from markovcat.prover.decision import Decision
 from markovcat.syntax import to_box, to_wiring
+from markovcat.syntax.diagram import Diagram
 from markovcat.verdict import Verdict
-from markovcat.wiring.assumptions import Assumption, Complete, Dominated, Hypothesis
+from markovcat.wiring.assumptions import Assumption, Complete, Dominated, Hypothesis, sides_of
 from markovcat.wiring.calculus import copy_law
 from markovcat.wiring.core import Wiring
-
-if TYPE_CHECKING:
-    from markovcat.syntax.diagram import Diagram
 
 Fact: TypeAlias = Equation | Proof | Verdict | Assumption | Exists
 
@@ -105,7 +103,7 @@ class Premises:
     def wirings(self) -> list[Wiring]:
         """The diagrams that the premises are about."""
         sides = [side for theorem, _ in self.theorems for side in (theorem.lhs, theorem.rhs)]
-        return sides + [side for item in self.assumptions for side in item.wirings]
+        return sides + sides_of(self.assumptions)
 
     def extended(self, theorem: Theorem, reason: str) -> Premises:
         """A copy with one more theorem."""

@@ -21,12 +21,13 @@ from markovcat.notation.symbols import latex_sentence
 from markovcat.proofs.certificate import Argument
 from markovcat.proofs.equation import Equation
 from markovcat.proofs.independence import Independence
+from markovcat.proofs.tactics.rules import stated_in
 from markovcat.proofs.writing.exposition import Exposition, Manner, bare
 from markovcat.proofs.writing.looks import signature, type_name
 from markovcat.prover.claims import Claim, Exists, claims_in, free_names, names_in, wirings_of
 from markovcat.syntax.conversion import type_names
 from markovcat.syntax.diagram import Diagram, Kernel, Ty
-from markovcat.wiring.assumptions import Assumption, Complete, Dominated, Hypothesis
+from markovcat.wiring.assumptions import Assumption, Complete, Dominated, Hypothesis, sides_of
 from markovcat.wiring.core import Types, Wiring, definitions
 from markovcat.wiring.substitution import Substitution
 
@@ -113,8 +114,7 @@ def theorem(
     text = Exposition([proof for _, proof in proofs], manner)
     local = {item for pair in proofs for item in _supposed(*pair)}
     used = dict.fromkeys(item for _, proof in proofs for item in proof.theorem.assumptions)
-    sides = [side for _, proof in proofs for side in (proof.theorem.lhs, proof.theorem.rhs)]
-    stated = _renamed(goals, [*sides, *(side for item in used for side in item.wirings)])
+    stated = _renamed(goals, stated_in(*(proof.theorem for _, proof in proofs)))
     blocks = _statement(text, stated, [item for item in used if item not in local], "Then")
     steps: list[Block] = []
     for goal, shown in zip(goals, stated):
@@ -203,7 +203,7 @@ def counterexample(
 ) -> Article:
     """The hypotheses, the goal that does not follow from them, and the tables that show it."""
     text = Exposition([], manner)
-    stated = _renamed([goal], (side for item in given for side in item.wirings))
+    stated = _renamed([goal], sides_of(given))
     lead = "It does not follow that" if given else "It is not true in general that"
     blocks, alike = _statement(text, stated, given, lead), defaultdict[str, list[str]](list)
     for name, space in model.spaces.items():

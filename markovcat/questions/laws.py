@@ -20,14 +20,14 @@ def own_name(variable: str, population: str | None) -> str:
     return f"{variable}[{population}]"
 
 
-class Point(Box):
+class PointBox(Box):
     """The constant that gives a variable one state. It is named like `[S=1]`."""
 
 
 def points(selected: Selection) -> list[Part]:
     """For each variable of selection, the constant box that gives its state."""
     return [
-        Part(Point(f"[{name}={state}]", (), (name,), deterministic=True), (), (name,))
+        Part(PointBox(f"[{name}={state}]", (), (name,), deterministic=True), (), (name,))
         for name, state in selected
     ]
 

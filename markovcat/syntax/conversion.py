@@ -75,7 +75,7 @@ def layers_of(term: terms.DiagramTerm, make: Any) -> tuple[Any, ...]:
     """DisCoPy's layers, in which `make` gives the box for each leaf."""
     row, inside = list(term.dom), []
     for leaf, offset in terms.flatten(term):
-        if isinstance(leaf, terms.Wires):
+        if isinstance(leaf, terms.PlainWires):
             continue
         for piece, shift in terms.spell_out(leaf) if isinstance(leaf, Wiring) else [(leaf, 0)]:
             start, stop = offset + shift, offset + shift + len(piece.dom)

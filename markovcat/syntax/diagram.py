@@ -15,7 +15,7 @@ from markovcat.files import PathLike
 from markovcat.names import Names
 from markovcat.notation import formulas
 from markovcat.syntax.conversion import layers_of, plain_box, refusal, steps_of, type_names
-from markovcat.syntax.recording import Wire, Wires, apply
+from markovcat.syntax.recording import NestedWires, Wire, apply
 from markovcat.wiring import calculus, terms
 from markovcat.wiring.calculus import Ports
 from markovcat.wiring.core import Box, Types, Wiring, type_text
@@ -121,7 +121,7 @@ class Diagram(Drawable, markov.Diagram):  # type: ignore[misc]
     @classmethod
     def id(cls, dom: Ty | None = None) -> Diagram:
         """The identity on `dom`."""
-        return Diagram.from_term(terms.Wires(() if dom is None else type_names(dom)))
+        return Diagram.from_term(terms.PlainWires(() if dom is None else type_names(dom)))
 
     def then(self, *others: Diagram) -> Diagram:
         """Compose in sequence, as `>>` does."""
@@ -152,10 +152,10 @@ class Diagram(Drawable, markov.Diagram):  # type: ignore[misc]
             return Diagram.from_term(calculus.named(term.wiring, inputs, outputs))
         if inputs is not None:
             labels = calculus.port_labels(inputs, term.dom, "input")
-            term = terms.then(terms.Wires(term.dom, labels), term)
+            term = terms.then(terms.PlainWires(term.dom, labels), term)
         if outputs is not None:
             labels = calculus.port_labels(outputs, term.cod, "output")
-            term = terms.then(term, terms.Wires(term.cod, labels))
+            term = terms.then(term, terms.PlainWires(term.cod, labels))
         return Diagram.from_term(term)
 
     def marginal(self, keep: Ports) -> Diagram:
@@ -169,7 +169,7 @@ class Diagram(Drawable, markov.Diagram):  # type: ignore[misc]
         """
         return Kernel.from_box(calculus.conditional(self.wiring, of, given, name=name))
 
-    def __call__(self, *wires: Wires) -> Wire | tuple[Wire, ...]:
+    def __call__(self, *wires: NestedWires) -> Wire | tuple[Wire, ...]:
         """Apply the diagram to wires inside a `program`. It gives a wire for each output."""
         return apply(self.wiring, wires)
 
@@ -307,7 +307,7 @@ def _term(diagram: object) -> terms.DiagramTerm:
     if isinstance(diagram, Diagram):
         return diagram.term
     if isinstance(diagram, monoidal.Ty):
-        return terms.Wires(type_names(diagram))
+        return terms.PlainWires(type_names(diagram))
     return from_discopy(diagram).term
 
 

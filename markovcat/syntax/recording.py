@@ -38,7 +38,7 @@ class Wire:
         return f"<wire of type {self.builder.types[self.number]}>"
 
 
-Wires: TypeAlias = "Wire | Sequence[Wires]"
+NestedWires: TypeAlias = "Wire | Sequence[NestedWires]"
 
 
 def wire_numbers(builder: Builder, values: Sequence[object]) -> list[int]:

@@ -91,6 +91,11 @@ class Complete(Assumption):
     p: Wiring
 
 
+def sides_of(assumptions: Iterable[Assumption]) -> list[Wiring]:
+    """The wirings that some assumptions are about."""
+    return [side for item in assumptions for side in item.wirings]
+
+
 def side_conditions(assumptions: Iterable[Assumption]) -> tuple[Assumption, ...]:
     """Those of positivity and regularity: all but hypotheses and the existence of conditionals."""
     return tuple(item for item in assumptions if not isinstance(item, Hypothesis | Conditionals))

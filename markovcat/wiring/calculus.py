@@ -127,11 +127,6 @@ def product(later: Wiring, earlier: Wiring) -> Wiring:
     return builder.finish(second + first, later.output_labels + earlier.output_labels)
 
 
-def compose(later: Wiring, earlier: Wiring) -> Wiring:
-    """The product with the outputs of `earlier` discarded."""
-    return product(later, earlier).keep(range(len(later.cod)))
-
-
 def identity(types: Sequence[str], labels: Sequence[str] | None = None) -> Wiring:
     """Plain wires."""
     return Builder(types, labels).finish(range(len(types)))
@@ -157,6 +152,15 @@ def beside(types: Types, f: Wiring) -> Wiring:
     builder = Builder(types + f.dom, types + f.input_labels)
     made = builder.inline(f, builder.inputs[len(types) :])
     return builder.finish([*range(len(types)), *made], types + f.output_labels)
+
+
+def disintegrated(conditional: Box) -> Wiring:
+    """A conditional after its marginal, which is to equal its source (Definition 1.1)."""
+    joint = conditional.source or conditional.wiring
+    builder = Builder(joint.dom, joint.input_labels)
+    kept = builder.inline(joint, builder.inputs)[len(conditional.cod) :]
+    made = builder.add(conditional, [*kept, *builder.inputs])
+    return builder.finish([*made, *kept], joint.output_labels)
 
 
 def copy_law(f: Wiring) -> tuple[Wiring, Wiring]:

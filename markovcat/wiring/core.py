@@ -21,6 +21,7 @@ from markovcat.errors import MarkovError
 from markovcat.names import printable
 
 Types: TypeAlias = tuple[str, ...]
+Wires: TypeAlias = tuple[int, ...]
 
 Kind: TypeAlias = Literal[
     "kernel",  # a generator that the user names

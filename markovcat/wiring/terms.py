@@ -39,7 +39,7 @@ class Swap(NamedTuple):
         return (self.right, self.left)
 
 
-class Wires(NamedTuple):
+class PlainWires(NamedTuple):
     """Plain wires, which take `labels` if there are any."""
 
     dom: Types
@@ -50,7 +50,7 @@ class Wires(NamedTuple):
         return self.dom
 
 
-Atom: TypeAlias = Box | Wiring | Copy | Swap | Wires
+Atom: TypeAlias = Box | Wiring | Copy | Swap | PlainWires
 
 
 class Composite:
@@ -160,7 +160,7 @@ def normal_form(term: DiagramTerm) -> Wiring:
                 builder.labels[wire] = text
 
     for leaf, offset in flatten(term):
-        if isinstance(leaf, Wires) and leaf.labels is None:
+        if isinstance(leaf, PlainWires) and leaf.labels is None:
             continue
         span = slice(offset, offset + len(leaf.dom))
         taken = ports[span]
@@ -168,7 +168,7 @@ def normal_form(term: DiagramTerm) -> Wiring:
             ports[span] = taken * leaf.legs
         elif isinstance(leaf, Swap):
             ports[span] = taken[::-1]
-        elif isinstance(leaf, Wires):
+        elif isinstance(leaf, PlainWires):
             wires, texts = [wire for wire, _ in taken], leaf.labels or ()
             label(wires, texts, leaf.dom)
             settled.update(wire for wire in wires if wire < len(builder.dom))

@@ -10,14 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from markovcat.backends.findings import Wires
 from markovcat.backends.finite.semirings import differ
 from markovcat.backends.finite.spaces import Array
 from markovcat.backends.finite.table import Table
 from markovcat.backends.protocol import Backend
 from markovcat.errors import MarkovError, PositivityError
 from markovcat.names import distinct, listing
-from markovcat.wiring.core import Box, Wiring
+from markovcat.wiring.core import Box, Wires, Wiring
 
 
 class ConditionalRow(NamedTuple):

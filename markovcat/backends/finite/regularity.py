@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from markovcat.backends.findings import Dependence, Finding, Wires, all_made, decided
+from markovcat.backends.findings import Dependence, Finding, all_made, decided
 from markovcat.backends.finite import exact_lp
 from markovcat.backends.finite.independence import ConditionalRows
 from markovcat.backends.finite.intervals import IntervalTable
@@ -19,7 +19,7 @@ from markovcat.backends.finite.table import Table
 from markovcat.backends.gaussian import affine
 from markovcat.backends.protocol import Backend
 from markovcat.errors import PositivityError
-from markovcat.wiring.core import Box, Wiring
+from markovcat.wiring.core import Box, Wires, Wiring
 
 SHOWN_CELLS, KEPT_CELLS = 3, 1000
 

@@ -13,7 +13,6 @@ from markovcat.backends.gaussian.conditioning import conditioned, given_last
 from markovcat.backends.gaussian.normal import Dims, Normal
 from markovcat.backends.gaussian.path_analysis import sum_over_paths
 from markovcat.backends.gaussian.regularity import GaussianRegularity
-from markovcat.backends.laws import disintegrated
 from markovcat.backends.protocol import Query
 from markovcat.backends.samples import generator, own_arrays
 from markovcat.backends.soft_interventions import is_idle, settle_switches
@@ -21,6 +20,7 @@ from markovcat.errors import MarkovError
 from markovcat.names import listing
 from markovcat.notation.formulas import box_name
 from markovcat.syntax import to_wiring
+from markovcat.wiring.calculus import disintegrated
 from markovcat.wiring.core import IDLE, Box, Types, Wiring, definitions
 from markovcat.wiring.netlist import needed
 

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from markovcat.backends.findings import Dependence, Finding, Wires, decided
+from markovcat.backends.findings import Dependence, Finding, decided
 from markovcat.backends.gaussian import affine
 from markovcat.backends.gaussian.affine_support import equation
 from markovcat.backends.gaussian.conditioning import conditioned
 from markovcat.backends.gaussian.normal import Normal, coordinate_names
 from markovcat.backends.protocol import Backend
-from markovcat.wiring.core import Box, Wiring
+from markovcat.wiring.core import Box, Wires, Wiring
 
 UNCORRELATED = 1e-9
 

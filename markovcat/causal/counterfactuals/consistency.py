@@ -140,6 +140,6 @@ class _Rewriting:
 def derive(reduction: Reduction, plain: Proof) -> Proof:
     """The proof of a counterfactual, from that of the question to which it reduces."""
     links = list(_Rewriting(reduction).links(plain))
-    moving = [link for link in links if link[0].lhs != link[0].rhs]
+    moving = rules.moving(links) or [(links[0][0], "the outcome is set")]
     lemmas = () if reduction.whole.repeated else plain.lemmas  # lemmas have no noise boxes
-    return Proof(moving or [(links[0][0], "the outcome is set")], str(reduction.term), None, lemmas)
+    return Proof(moving, str(reduction.term), None, lemmas)

@@ -28,7 +28,7 @@ from markovcat.drawing.layout.ranking import WireNames, layer, rank
 from markovcat.drawing.options import DrawingOptions
 from markovcat.drawing.text.typeset import Naming, mathematics
 from markovcat.wiring.core import Box, Wiring
-from markovcat.wiring.terms import Copy, DiagramTerm, Swap, Wires, flatten, normal_form
+from markovcat.wiring.terms import Copy, DiagramTerm, PlainWires, Swap, flatten, normal_form
 
 
 class _Junction(NamedTuple):
@@ -53,7 +53,7 @@ class _Strand:
 
 def _unfold(
     wiring: Wiring, options: DrawingOptions
-) -> Iterator[tuple[Box | _Junction | Wires, int]]:
+) -> Iterator[tuple[Box | _Junction | PlainWires, int]]:
     """A part that has no written copies and swaps, such as a program, in its best layout."""
     fixed = replace(options, reorder=False, discards=True)
     rows = layer(wiring, rank([wiring], [])[0], WireNames(wiring, [wiring]), fixed, free=False)
@@ -67,17 +67,17 @@ def _unfold(
                 yield item.box, offset
             offset += len(item.outs)
     if wiring.output_labels != wiring.cod:
-        yield Wires(wiring.cod, wiring.output_labels), 0
+        yield PlainWires(wiring.cod, wiring.output_labels), 0
 
 
 def _steps(
     term: DiagramTerm, options: DrawingOptions
-) -> Iterator[tuple[Box | _Junction | Wires, int]]:
+) -> Iterator[tuple[Box | _Junction | PlainWires, int]]:
     boxes = wires = 0
     for leaf, offset in flatten(term):
         boxes += len(leaf.nodes) if isinstance(leaf, Wiring) else isinstance(leaf, Box)
         limit(boxes, MAX_BOXES, "or more boxes")
-        wires += 1 if isinstance(leaf, Wires) else len(leaf.cod) + 1
+        wires += 1 if isinstance(leaf, PlainWires) else len(leaf.cod) + 1
         limit(wires, MAX_WIRES, "or more wires")
         if isinstance(leaf, Wiring):
             yield from ((part, offset + shift) for part, shift in _unfold(leaf, options))
@@ -99,7 +99,7 @@ def written_rows(term: DiagramTerm, options: DrawingOptions) -> Layers:
     order: list[_Strand | Item] = list(opened)
     strands, heights = list(opened), dict[Item, int]()
     for step, offset in steps:
-        if isinstance(step, Wires):
+        if isinstance(step, PlainWires):
             for strand, name in zip(opened[offset:], step.labels or ()):
                 strand.name = name
             continue

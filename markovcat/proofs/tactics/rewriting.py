@@ -8,10 +8,10 @@ from typing import NamedTuple
 from markovcat import checker
 from markovcat.checker import Theorem
 from markovcat.errors import MarkovError
-from markovcat.notation.aliases import Aliasing
 from markovcat.notation.formulas import box_name
 from markovcat.proofs.tactics import rules
 from markovcat.proofs.tactics.matching import Embedding, Host, Match, census, marginals
+from markovcat.wiring.calculus import disintegrated
 from markovcat.wiring.core import Box, Wiring
 from markovcat.wiring.netlist import Key, Part, assemble, parts_of
 
@@ -138,8 +138,7 @@ def defining_equation(conditional: Box) -> Theorem:
     if not conditional.alias:
         return law
     # The rule makes the box afresh, and a step to the same diagram puts its alias back.
-    named = Aliasing(lambda box: (conditional if box == conditional else box).alias)(law.rhs)
-    return checker.transitivity(law, checker.reflexivity(named))
+    return checker.transitivity(law, checker.reflexivity(disintegrated(conditional)))
 
 
 def disintegration_reason(conditional: Box) -> str:

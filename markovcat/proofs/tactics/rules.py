@@ -6,11 +6,13 @@ from typing import Any, TypeVar
 
 from markovcat import checker
 from markovcat.checker import Theorem
+from markovcat.wiring.assumptions import sides_of
 from markovcat.wiring.calculus import after, identity, named
 from markovcat.wiring.core import Box, Wiring
 from markovcat.wiring.netlist import Key, Part, assemble, writers_of
 
 D = TypeVar("D", bound=Any)  # with `premises` of its own kind
+Links = list[tuple[Theorem, str]]  # the steps of a proof, with their reasons
 
 
 def hole(theorem: Theorem) -> Box:
@@ -22,6 +24,21 @@ def chain(*theorems: Theorem) -> Theorem:
     """Transitivity along a chain, skipping the links that change nothing."""
     moving = [theorem for theorem in theorems if theorem.lhs != theorem.rhs]
     return reduce(checker.transitivity, moving or theorems[:1])
+
+
+def along(links: Links) -> Theorem:
+    """The one theorem that some steps prove."""
+    return chain(*(theorem for theorem, _ in links))
+
+
+def moving(links: Links) -> Links:
+    """The steps that change the diagram."""
+    return [link for link in links if link[0].lhs != link[0].rhs]
+
+
+def stated_in(*theorems: Theorem) -> list[Wiring]:
+    """The sides of some theorems and of their assumptions."""
+    return [side for t in theorems for side in (t.lhs, t.rhs, *sides_of(t.assumptions))]
 
 
 def flip(theorem: Theorem) -> Theorem:

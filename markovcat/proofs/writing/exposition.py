@@ -22,37 +22,30 @@ from markovcat.notation.article import (
     Walkthrough,
     words,
 )
-from markovcat.notation.assumptions import independence
+from markovcat.notation.assumptions import PROPERTIES, independence, phrase
 from markovcat.notation.box_names import is_framed, is_one_term
 from markovcat.notation.derivation import Derivation, Link, Phrase
 from markovcat.notation.folding import Abbreviations, folded
 from markovcat.notation.symbols import LATEX, latex_sentence
 from markovcat.proofs.certificate import Argument
+from markovcat.proofs.tactics.rules import Links
 from markovcat.proofs.writing.expansion import is_restatement, rewrites
 from markovcat.proofs.writing.looks import Looks, introduction
 from markovcat.wiring.assumptions import (
     Assumption,
-    Complete,
     Conditionals,
-    Continuous,
     Dominated,
-    FullSupport,
     Hypothesis,
+    sides_of,
 )
+from markovcat.wiring.calculus import disintegrated
 from markovcat.wiring.core import Box, Wiring, definitions
 from markovcat.wiring.netlist import assemble, parts_of
 from markovcat.wiring.substitution import replace_boxes
 
-Links = Sequence[tuple[Theorem, str]]
-
 MOST_REWRITES = 3  # in a step that a reader can follow
 MOST_NESTED = 100  # claims in the proofs of claims
 _SMALL_MODEL, _SHORT_FORMULA, _CITES_A_LINE = 12, 2_000, 2
-_PROPERTIES: dict[type[Assumption], str] = {
-    Complete: "is complete",
-    Continuous: "is continuous",
-    FullSupport: "has full support",
-}
 # What the search says by its own numbers and names, and an article by citations.
 _RENUMBERED = [
     (r"\(lemma \d+( and lemma \d+)*\)|\b(lemma|hypothesis) \d+( and)?|^hypothesis(?=,|$)", ""),
@@ -178,15 +171,10 @@ class Exposition:
         return Relation(shown, sign)
 
     def _definition(self, box: Box, joint: Wiring) -> Relation:
-        plain = Box.defined(joint, box.given)
-        split = replace_boxes(checker.split(joint, box.given).rhs, {plain: box.wiring})
         lead = "defines the continuous version " if box.kind == "continuous" else "defines "
-        caption = Phrase(
-            lead + formulas.box_name(box), LATEX.words(lead) + formulas.box_name(box, LATEX)
-        )
-        return self.relation([joint, split] if box.given else [split, joint])._replace(
-            caption=caption
-        )
+        names = lead + formulas.box_name(box), LATEX.words(lead) + formulas.box_name(box, LATEX)
+        sides = [joint, disintegrated(box)] if box.given else [disintegrated(box), joint]
+        return self.relation(sides)._replace(caption=Phrase(*names))
 
     def stated(self, item: Assumption) -> Relation:
         """An assumption as diagrams or, for the law of a large model, as a formula."""
@@ -202,8 +190,8 @@ class Exposition:
             case Dominated(q, p):
                 relation = self.relation([q, p], r"\ll")
                 brief = self.causal and len(q.nodes) + len(p.nodes) <= 4
-                return relation._replace(caption=Phrase(str(item), item.latex) if brief else None)
-        return self.relation(item.wirings, LATEX.words(_PROPERTIES[type(item)]))
+                return relation._replace(caption=phrase(item) if brief else None)
+        return self.relation(item.wirings, LATEX.words(PROPERTIES[type(item)].strip()))
 
     def hypotheses(self, assumptions: Iterable[Assumption]) -> Display:
         """The assumptions that have no number yet, each with its new one."""
@@ -223,7 +211,7 @@ class Exposition:
         self, assumptions: Sequence[Assumption], goals: Sequence[Wiring], bound: Iterable[Box] = ()
     ) -> list[Block]:
         """`Let ... Suppose that ...`, for all the kernels but those that are `bound`."""
-        wirings = [side for item in assumptions for side in item.wirings] + list(goals)
+        wirings = sides_of(assumptions) + list(goals)
         conditionals = Conditionals() in assumptions or any(b.given for b in definitions(*wirings))
         category = "a Markov category" + " with conditionals" * conditionals
         said = [LATEX.words(word) for word in f"We work in {category}.".split()]
@@ -234,7 +222,7 @@ class Exposition:
             return [Paragraph(said)]
         return [Paragraph(said + words("Suppose that")), supposed]
 
-    def _claim(self, sides: tuple[Wiring, Wiring], links: Links = ()) -> str:
+    def _claim(self, sides: tuple[Wiring, Wiring], links: Links) -> str:
         if sides not in self._tags:
             _, links, title, _ = self._lemmas.get(sides) or (None, links, "", ())
             if len(self._open) > MOST_NESTED:
@@ -263,7 +251,7 @@ class Exposition:
                 continue
             seen.add(part)
             if sides in whole:
-                found.append(self._claim(sides))
+                found.append(self._claim(sides, []))
                 continue
             premises = part.premises[part.rule == "INSTANTIATE" :]
             own = [a for a in part.assumptions if not any(a in p.assumptions for p in premises)]

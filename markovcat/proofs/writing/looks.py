@@ -44,8 +44,7 @@ class Looks:
 
         With `short`, other long conditionals are c_n or, as marginals, m_n, and no two are alike.
         """
-        stated = [side for t in self.theorems for item in t.assumptions for side in item.wirings]
-        stated += [side for theorem in self.theorems for side in (theorem.lhs, theorem.rhs)]
+        stated = rules.stated_in(*self.theorems)
         taken = {*self.given.values(), *(box.name for box in definitions(*stated))}
         fresh = {
             letter: (name for name in map(f"{letter}_{{}}".format, count(1)) if name not in taken)

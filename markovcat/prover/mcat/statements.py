@@ -55,8 +55,7 @@ class Statement:
 
 
 def _titled(proof: Proof, title: str) -> Proof:
-    links = [(step.theorem, step.reason) for step in proof.steps]
-    return Proof(links, title, proof.theorem, proof.lemmas)
+    return Proof(proof.links, title, proof.theorem, proof.lemmas)
 
 
 def _called(diagram: Diagram, name: str) -> Diagram:
@@ -170,8 +169,7 @@ class _StatementReader(DiagramReader):
         y = self.ports()
         given = self.ports() if self.tokens.accept("|") else []
         self.tokens.expect("in", what="'in' and the kernel that has these wires")
-        claim: Claim = independent(self.diagram(), x, y, given)
-        return claim
+        return independent(self.diagram(), x, y, given)
 
     def _existence(self) -> Exists:
         def group() -> list[Kernel]:

@@ -9,9 +9,9 @@ from itertools import count
 from typing import NamedTuple
 
 from markovcat import checker
-from markovcat.proofs.independence import Links
 from markovcat.proofs.tactics.matching import census
 from markovcat.proofs.tactics.rewriting import Move
+from markovcat.proofs.tactics.rules import Links
 from markovcat.prover.derivations import AXIOMS, backwards
 from markovcat.prover.search.theory import DISTANCE, Theory
 from markovcat.wiring.core import Wiring

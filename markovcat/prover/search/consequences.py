@@ -7,9 +7,9 @@ from typing import NamedTuple
 from markovcat import checker
 from markovcat.checker import Theorem
 from markovcat.proofs.equation import Equation
-from markovcat.proofs.independence import Links
 from markovcat.proofs.tactics.almost_sure import factors, last_factor
 from markovcat.proofs.tactics.matching import Host
+from markovcat.proofs.tactics.rules import Links
 from markovcat.prover.derivations import end_of
 from markovcat.prover.search.best_first import Frontier, Meeting
 from markovcat.prover.search.theory import Theory

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from markovcat.proofs.independence import Links
+from markovcat.proofs.tactics.rules import Links
 from markovcat.prover.derivations import Derivations, backwards, end_of
 from markovcat.prover.premises import Premises
 from markovcat.prover.search import consequences, independence_lemmas, instances, versions

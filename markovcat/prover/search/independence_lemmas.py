@@ -10,13 +10,14 @@ from markovcat import checker
 from markovcat.checker import Theorem
 from markovcat.proofs import separoid
 from markovcat.proofs.implication import Closure
-from markovcat.proofs.independence import Independence, Links, Wires
+from markovcat.proofs.independence import Independence
 from markovcat.proofs.tactics import rules
 from markovcat.proofs.tactics.almost_sure import with_inputs
+from markovcat.proofs.tactics.rules import Links
 from markovcat.prover.claims import restated_for
 from markovcat.prover.search.theory import Theory
 from markovcat.prover.search.workspace import PAIRS_PER_REWRITE, Effort
-from markovcat.wiring.core import Wiring
+from markovcat.wiring.core import Wires, Wiring
 
 MAX_WIRES = 6  # of a joint kernel, since every subset of them is tried
 PAIRS = 3_000  # for one lemma
@@ -24,7 +25,7 @@ PAIRS = 3_000  # for one lemma
 
 def by_rewriting(goal: Independence, links: Links) -> Independence | None:
     """The goal, if `links` take its joint kernel to a diagram from whose wiring it follows."""
-    theorem = rules.chain(*(theorem for theorem, _ in links))
+    theorem = rules.along(links)
     shown = restated_for(goal, theorem.rhs)
     if not shown:
         return None

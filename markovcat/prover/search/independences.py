@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from markovcat.proofs import separoid
 from markovcat.proofs.equation import Equation
 from markovcat.proofs.implication import Closure
-from markovcat.proofs.independence import Independence, Links, Wires
+from markovcat.proofs.independence import Independence
+from markovcat.proofs.tactics.rules import Links
 from markovcat.prover.claims import restated_for
 from markovcat.prover.search import independence_lemmas, witnesses
 from markovcat.prover.search.best_first import Frontier
@@ -18,7 +19,7 @@ from markovcat.prover.search.workspace import (
     Workspace,
     resumed,
 )
-from markovcat.wiring.core import Box, Builder, Wiring, definitions
+from markovcat.wiring.core import Box, Builder, Wires, Wiring, definitions
 
 
 def independence_proof(goal: Independence, workspace: Workspace) -> Search[Independence]:
@@ -100,12 +101,8 @@ def _by_witness(goal: Independence, workspace: Workspace) -> Search[Independence
     def prove(claims: Sequence[Equation]) -> Search[Links]:
         return equation_steps(*claims[0].wirings, workspace)
 
-    (witness,), links = yield from witnesses.find_witnesses(
-        [_guesses(goal, workspace)],
-        claims_of,
-        prove,
-        workspace,
-    )
+    guesses = [_guesses(goal, workspace)]
+    (witness,), links = yield from witnesses.find_witnesses(guesses, claims_of, prove, workspace)
     return separoid.Derived(goal.wiring, (goal.x, goal.y, goal.z), witness, links, "rewriting")
 
 

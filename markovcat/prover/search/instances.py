@@ -75,8 +75,7 @@ def _shared_out(
 
 def generators_of(lemma: Theorem) -> list[Box]:
     """The boxes that an instance may replace."""
-    sides = [side for item in lemma.assumptions for side in item.wirings]
-    return [box for box in definitions(lemma.lhs, lemma.rhs, *sides) if box.source is None]
+    return [box for box in definitions(*rules.stated_in(lemma)) if box.source is None]
 
 
 def _feeds(*wirings: Wiring) -> set[tuple[Box, Box]]:

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from markovcat.checker import Theorem
-from markovcat.proofs.independence import Links
 from markovcat.proofs.tactics import rules
 from markovcat.proofs.tactics.matching import Host
 from markovcat.proofs.tactics.rewriting import (
@@ -17,6 +16,7 @@ from markovcat.proofs.tactics.rewriting import (
     disintegration_reason,
     rules_of,
 )
+from markovcat.proofs.tactics.rules import Links
 from markovcat.prover.derivations import backwards
 from markovcat.prover.search.workspace import Workspace
 from markovcat.wiring.core import Box, Builder, Wiring, definitions
