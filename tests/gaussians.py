@@ -144,7 +144,7 @@ def nested_outcome(seed, depth, boxes=5, **options):
 class LinearModel:
     """A random linear Gaussian model with a latent cause for each bidirected edge of `graph`."""
 
-    def __init__(self, graph, seed, silent=0.0, decades=0):
+    def __init__(self, graph, seed, silent=0.0, decades=0, slopes=None):
         rng = np.random.default_rng(seed)
         causes = {f"L{i}": edge for i, edge in enumerate(graph.bidirected)}
         edges = graph.directed + tuple((u, end) for u, edge in causes.items() for end in edge)
@@ -161,6 +161,8 @@ class LinearModel:
             parents = [self.names.index(parent) for parent in bare.parents(name)]
             for j in parents:
                 self.slopes[i, j] = Fraction(int(rng.choice([-1, 1]) * rng.integers(3, 21)), 10)
+                if slopes:
+                    self.slopes[i, j] = Fraction(slopes[rng.integers(len(slopes))])
             scale = Fraction(100) ** int(rng.integers(-decades, decades + 1))
             self.variances[i] = scale * int(rng.integers(1, 5)) / 3 * bool(rng.random() >= silent)
             kernels[name] = mc.Normal(self.slopes[i, parents], self.means[i], self.variances[i])
@@ -203,6 +205,24 @@ def estimand_outcomes(count, size=(4, 7), evaluate=mc.Effect.evaluate, **options
         except mc.MarkovError:
             outcomes["refused"] += 1
     return outcomes
+
+
+def vast_outcome(seed, size=(4, 8)):
+    """How a formula of several terms fares among vast and tiny coefficients, term by term."""
+    rng, big, effect = random.Random(seed), 10 ** (2 + seed % 11), None
+    while not (effect and len(effect.estimand.nodes) > 2):
+        graph = random_graph(rng, rng.randint(*size))
+        outcome, do, _ = random_question(rng, graph)
+        effect = graph.identify(outcome, do)
+    truth = LinearModel(graph, seed, slopes=[1, -1, 2, "0.3", Fraction(1, big), big, -big, big + 1])
+    try:
+        found = effect.evaluate(truth.model)
+    except mc.MarkovError:
+        return "refused"
+    matrix, mean, cov = (part.astype(float) for part in truth(outcome, do))
+    pairs = (found.matrix, matrix), (found.mean, mean), (found.std, cov.diagonal() ** 0.5)
+    close = all((abs(ours - true) <= 1e-6 * np.maximum(abs(true), 1)).all() for ours, true in pairs)
+    return "right" if close else "wrong"
 
 
 def cancelling_outcome(seed, big, names="ABCD"):

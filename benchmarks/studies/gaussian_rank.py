@@ -6,7 +6,7 @@ Run as `python -m benchmarks.studies.gaussian_rank [count]`.
 import sys
 from collections import Counter
 
-from tests.gaussians import cancelling_outcome, estimand_outcomes, nested_outcome
+from tests.gaussians import cancelling_outcome, estimand_outcomes, nested_outcome, vast_outcome
 
 SETTINGS = {
     "full rank": {},
@@ -30,3 +30,5 @@ if __name__ == "__main__":
         for seed in range(100_000, 100_000 + 18 * count)
     )
     print(f"{'terms of 1e6 to 1e15 cancel':30} conditionals {dict(cancelling)}")
+    vast = Counter(vast_outcome(seed, (4, 10)) for seed in range(200_000, 200_000 + 10 * count))
+    print(f"{'terms of 1e-12 to 1e12':30} estimands {dict(vast)}")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import markovcat as mc
-from tests.gaussians import cancelling_outcome
+from tests.gaussians import cancelling_outcome, vast_outcome
 
 TRIANGLE = mc.CausalModel("X -> M -> Y; X -> Y")
 
@@ -42,6 +42,10 @@ def test_a_conditional_keeps_small_terms_beside_vast_ones(big):
 )
 def test_a_sum_that_nearly_cancels_keeps_its_digits(seed, big, names):
     assert cancelling_outcome(seed, big, names) == "right"
+
+
+def test_a_formula_keeps_a_small_term_through_several_conditionals():
+    assert vast_outcome(200_291, (4, 10)) == "right"
 
 
 def test_many_conditions_with_large_means_are_answered():

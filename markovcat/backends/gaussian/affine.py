@@ -149,6 +149,7 @@ class Conditional(NamedTuple):
     affine: Array
     factor: Array
     constraints: Array
+    errors: Array | None = None  # a bound on the rounding in `affine`, if it is badly scaled
     precise: bool = True  # whether rounding is too small to show in it
 
 
@@ -191,16 +192,17 @@ def condition_precisely(moments: Decimals, cut: int, width: int, rank: int) -> D
     return table[given:]
 
 
-def condition(moments: Array, cut: int, width: int, blurred: bool) -> Conditional:
+def condition(moments: Array, cut: int, width: int, blurred: bool, worn: float) -> Conditional:
     """The first `cut` coordinates given the others. `moments` are a factor, a matrix and a mean.
 
     A `blurred` factor comes from a nearly singular covariance in floats, so faint noise may be
-    rounding. Conditioning on such noise determines nothing.
+    rounding. Conditioning on such noise determines nothing. `worn` is the relative error that the
+    moments already have.
     """
     table, given = _table(moments, cut, width), len(moments) - cut
     scale, terms = np.hypot.reduce(table[:, :width], axis=1, keepdims=True), abs(table[:, width:])
     scales = scale.ravel().tolist()
-    if scales and max(scales) < 1e3 * min(scales) and terms.max() < 1e4:
+    if scales and max(scales) < 1e3 * min(scales) and terms.max() < 1e4 and worn < CANCELLED:
         unit = table / scale
         try:
             gain, residual, amplification = _regress(unit[:, :width], given)
@@ -228,10 +230,11 @@ def condition(moments: Array, cut: int, width: int, blurred: bool) -> Conditiona
 
     # The error of least squares grows with the square of the condition number.
     inverse = np.abs(table[solved, width : width + given]).max(axis=0, initial=0)[:, None]
+    lost = max(lost, worn)
     blur = max(lost, lost_later) * np.hypot.reduce(inverse * scale[:given], initial=1) * scale
     errors = blur[given:] * np.hypot.reduce(inverse * terms[:given], initial=0)
     errors += lost * terms[given:]
     std = np.hypot.reduce(np.vstack([np.zeros((given, left.shape[1])), left]), axis=1, initial=0)
     std[solved] = np.inf
     resolved = bool((blur.ravel() <= TOLERATED * np.where(std, std, 1)).all())
-    return Conditional(affine, left, constraints, resolved and is_precise(affine, errors))
+    return Conditional(affine, left, constraints, errors, resolved and is_precise(affine, errors))

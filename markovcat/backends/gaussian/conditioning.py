@@ -22,12 +22,13 @@ def conditioned(joint: Normal, given: int, cause: str) -> Normal:
     """`joint` given its last `given` outputs, which it reads before its inputs."""
     kept = len(joint.output_dims) - given
     cut = sum(joint.output_dims[:kept])
-    slope, factor, rows, precise = affine.condition(
-        joint.moments, cut, joint.factor.shape[1], joint.blurred
+    slope, factor, rows, errors, precise = affine.condition(
+        joint.moments, cut, joint.factor.shape[1], joint.blurred, joint.worn
     )
     redone = partial(_in_decimals, joint, cut, len(joint.mean) - cut - len(rows))
     if not precise:
         factor, slope = np.split(redone().astype(float), [-slope.shape[1]], axis=1)
+        errors = affine.EPSILON * np.abs(slope)
     support = None
     if len(rows) or joint.support is not None:
         affects, causes = np.ones((cut, len(rows)), bool), (cause,) * len(rows)
@@ -38,7 +39,7 @@ def conditioned(joint: Normal, given: int, cause: str) -> Normal:
         support = AffineSupport(rows, affects, causes).reduced()
     dims = joint.output_dims[kept:] + joint.input_dims, joint.output_dims[:kept]
     normal = Normal.from_factor(slope[:, :-1], slope[:, -1], factor, dims, support, joint.blurred)
-    normal.unrounded = redone
+    normal.unrounded, normal.errors = redone, errors
     return normal
 
 

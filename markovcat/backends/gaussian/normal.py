@@ -72,6 +72,8 @@ class Normal(Result):
     typed = False  # whether it was given as a covariance, which has half the digits of a factor
     blurred = False  # whether rounding in such a covariance may pass for faint noise
     unrounded: Callable[[], affine.Decimals] | None = None  # redoes an inner result in decimals
+    errors: Array | None = None  # a bound on the rounding in a conditional's matrix and mean
+    worn = 0.0  # the relative error of an inner result that was made from conditionals
 
     def __init__(self, matrix: Any = None, mean: Any = None, cov: Any = None) -> None:
         slope = np.atleast_2d(numbers([] if matrix is None else matrix, "a Normal's matrix"))

@@ -7,7 +7,7 @@ and the covariance of the whole network is never formed.
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from decimal import Decimal
+from decimal import Context, Decimal, localcontext
 from fractions import Fraction
 from functools import cached_property, partial
 from math import isfinite
@@ -189,6 +189,21 @@ class _Network:
                 raise MarkovError(affine.UNRESOLVED)
         return effects, mean, terms, noise
 
+    def inherited_errors(self, effects: Array) -> Array:
+        """How far the rounding in conditionals may move each output's slopes, mean and spread.
+
+        A coefficient's error counts for the size of what it reads, and for its effect later on.
+        """
+        sizes, errors = np.zeros((2, self.size, 3))
+        sizes[: self.inputs, 0], row = 1, self.inputs
+        for kernel, reads in self.kernels:
+            made = slice(row, row := row + len(kernel.mean))
+            own = np.column_stack([np.zeros_like(kernel.mean), kernel.mean, kernel.std])
+            sizes[made] = np.sqrt(kernel.matrix**2 @ sizes[reads] ** 2 + own**2)
+            if kernel.errors is not None:
+                errors[made] = kernel.errors @ np.vstack([sizes[reads], [0, 1, 0]])
+        return np.asarray(np.abs(effects).T @ errors)
+
     def noise(self, effects: Array) -> Array:
         """The effect of each standard normal that some kernel draws."""
         scalars: Array = effects.take(self.noisy, axis=0).T * self.scales
@@ -252,7 +267,23 @@ def sum_over_paths(
         effects[:cut, :count].T, mean[:count], noise[:count], dims, combined, network.blurred
     )
     normal.unrounded = partial(network.decimals, made)
+    if any(kernel.errors is not None for kernel, _ in network.kernels):
+        _mend(normal, network.inherited_errors(effects[:, :count]))
     return normal
+
+
+def _mend(normal: Normal, errors: Array) -> None:
+    """Redo a result in decimals if its slopes, mean or spread may be off by `errors` that show."""
+    slopes = np.abs(normal.matrix).min(axis=1, initial=np.inf)
+    shares = errors / np.maximum(np.column_stack([slopes, np.abs(normal.mean), normal.std]), 1)
+    if (worn := float(shares.max(initial=0))) <= affine.TOLERATED:
+        normal.worn = worn
+        return
+    with localcontext(Context(prec=affine.DIGITS)):
+        moments = normal.decimals.astype(float)
+    moments[np.abs(moments) < 1e-100 * np.abs(moments).max()] = 0  # what cancels even in decimals
+    normal.factor, normal.matrix, mean = np.split(moments, [-normal.matrix.shape[1] - 1, -1], 1)
+    normal.mean = mean.ravel()
 
 
 def _inherited(
