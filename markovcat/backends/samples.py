@@ -151,6 +151,14 @@ def _tail_shape(sizes: Column) -> tuple[float, bool]:
     return float(np.clip((hill + fitted) / 2, 0, HEAVY)), min(hill, fitted, outermost) > HEAVY
 
 
+def _too_heavy(what: str) -> MarkovError:
+    return MarkovError(
+        f"Cannot average {what}: its tail is so heavy that a few draws decide the mean, which may "
+        f"not exist. Average its logarithm or a function within ±1, or ask for a probability. If "
+        f"the tail has an end, draw more."
+    )
+
+
 @dataclass(frozen=True)
 class MonteCarlo:
     """An estimate from draws, with its standard error. Both are arrays for a vector."""
@@ -180,6 +188,8 @@ class Samples(tuple[Column, ...]):
     """
 
     outputs: tuple[str, ...]
+    heavy: frozenset[int] = frozenset()
+    """The positions of the outputs whose laws are known to have too heavy a tail to average."""
     _draws: tuple[Column, ...]
     _weights: Column | None
     _batches: Column | None
@@ -232,6 +242,8 @@ class Samples(tuple[Column, ...]):
         if callable(of):
             return self._average(of(*self._draws), "the function")
         position = output_position(self.outputs, of)
+        if position in self.heavy:
+            raise _too_heavy(repr(self.outputs[position]))
         return self._average(self._draws[position], repr(self.outputs[position]))
 
     def probability(self, event: Callable[..., Any] | dict[Any, Any]) -> MonteCarlo:
@@ -284,11 +296,7 @@ class Samples(tuple[Column, ...]):
             column = values[(slice(None), *at)].astype(float)  # one draw has 1% of its variance
             shape, heavy = _tail_shape(weights * np.abs(column - np.median(column)))
             if heavy and np.abs(column).max() > 1:
-                raise MarkovError(
-                    f"Cannot average {what}: its tail is so heavy that a few draws decide the "
-                    f"mean, which may not exist. Draw more, average its logarithm or a function "
-                    f"within ±1, or ask for a probability."
-                )
+                raise _too_heavy(what)
             # The mean of a Pareto law beyond that draw. A chance or a sine ends at 1.
             unseen[at] = max(unseen[at] / (1 - shape), heavy * weights.max())
         error = np.sqrt(variance + (UNSEEN * unseen) ** 2)

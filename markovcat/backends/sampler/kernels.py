@@ -24,6 +24,7 @@ from markovcat.notation.formulas import box_name
 from markovcat.wiring.core import Box
 
 RAW_TABLE = (list, tuple, np.ndarray)
+TAIL_ROWS, OUTLYING = 64, 12  # the second is a range, in interquartile ranges
 
 
 @dataclass(frozen=True)
@@ -182,6 +183,17 @@ class Draw:
         with self._blamed():
             made = self._call(np.random.default_rng(0), n, inputs)
         return made if is_distribution(made) else None
+
+    def has_heavy_tail(self, inputs: Sequence[Column], drawn: Column) -> bool:
+        """Whether it gives a scipy law, at the first rows of `inputs`, that cannot be averaged."""
+        if drawn.dtype.kind in "if" and (self._of_inputs or is_distribution(self.kernel)):
+            first = np.sort(drawn[:TAIL_ROWS], axis=None)
+            with suppress(MarkovError), self._blamed():
+                # Asking scipy takes as long as 20,000 draws, so only outliers prompt it.
+                if np.ptp(drawn) > OUTLYING * (first[-len(first) // 4] - first[len(first) // 4]):
+                    law = self.scipy_law(1, [column[:TAIL_ROWS] for column in inputs])
+                    return scipy_laws.has_heavy_tail(law)
+        return False
 
     def masses(self, n: int, inputs: Sequence[Column]) -> tuple[list[Column], Column] | None:
         """If it has few states: a column of them for each output, and `n` rows of chances."""

@@ -173,17 +173,28 @@ class WeightedRun(ABC):
             return None
         return self.draws[box].observe(self.rng, len(rows), rows.columns, made, poles=True).logs
 
-    def run(self, wiring: Wiring, rows: InputRows) -> list[Column]:
-        """The outputs of a reduced diagram, drawn for each row. Wires end with their last use."""
+    def run(self, wiring: Wiring, rows: InputRows, heavy: set[int] | None = None) -> list[Column]:
+        """The outputs of a reduced diagram, drawn for each row. Wires end with their last use.
+
+        `heavy` gains the positions of the outputs whose laws show a tail too heavy to average.
+        """
         last_use = {wire: i for i, node in enumerate(wiring.nodes) for wire in node.inputs}
         last_use.update(dict.fromkeys(wiring.outputs, -1))
         wires = list(rows.columns)
         for i, node in enumerate(wiring.nodes):
             wires += self.draw(node.box, rows.of(wires, node.inputs))
+            if heavy is not None and last_use.get(node.start) == -1:
+                heavy |= self.heavy_outputs(wiring, node, wires)
             for wire in node.inputs:
                 if last_use[wire] == i:
                     wires[wire] = np.empty(0)
         return own_arrays(wires, wiring.outputs)
+
+    def heavy_outputs(self, wiring: Wiring, node: Node, wires: Sequence[Column]) -> set[int]:
+        """The positions of the outputs that `node` draws from a law with too heavy a tail."""
+        made = {at for at, wire in enumerate(wiring.outputs) if wire in node.outputs}
+        draw, reads = self.draws.get(node.box), [wires[wire] for wire in node.inputs]
+        return made if made and draw and draw.has_heavy_tail(reads, wires[node.start]) else set()
 
     def masses(self, box: Box, rows: InputRows) -> tuple[list[Column], Column] | None:
         """The states of a box and their chances in each row, if it has few."""

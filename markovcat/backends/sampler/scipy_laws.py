@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from markovcat.backends.samples import Column, close
+from markovcat.backends.samples import HEAVY, Column, close
 from markovcat.names import listing, state_key
 
 MOST_STATES = 64
@@ -138,6 +138,17 @@ def _log_peak(name: str, family: str, parameters: tuple[tuple[str, float], ...])
     if _family(known) != family or not named.get("scale", 1) > 0:
         return np.inf
     return float(known.logpdf(known.rvs(size=256, random_state=0, **named), **named).max())
+
+
+def has_heavy_tail(law: Any) -> bool:
+    """Whether, for some row, the density falls as a power whose Pareto shape is over `HEAVY`."""
+    if not hasattr(law, "support") or np.isfinite(_ends(law)).all():
+        return False
+    far = np.multiply.outer([1e12, 1e15, 1e18], [1, -1]).reshape(3, 2, *[1] * len(_shape(law)))
+    with np.errstate(all="ignore"):
+        logs = law.logpmf(far) if _is_discrete(law) else law.logpdf(far)
+        first, second = -np.diff(logs, axis=0) / np.log(1e3) - 1  # 1 / shape, if it is a power
+        return bool(((first > 0) & (first < 1 / HEAVY) & (abs(first - second) < 0.01)).any())
 
 
 class RowByRow:

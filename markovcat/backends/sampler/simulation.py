@@ -18,7 +18,7 @@ from markovcat.backends.sampler.kernels import Draw
 from markovcat.backends.sampler.modes import misses_modes
 from markovcat.backends.sampler.particles import BATCHES, InputRows
 from markovcat.backends.sampler.positivity import require_support
-from markovcat.backends.sampler.reduction import pieces, source_of
+from markovcat.backends.sampler.reduction import above, pieces, source_of
 from markovcat.backends.samples import UNSEEN, Column, MonteCarlo, Samples, check_count, generator
 from markovcat.backends.soft_interventions import settle_switches
 from markovcat.errors import MarkovError
@@ -140,8 +140,10 @@ class Simulation(Result):
                 if weighted and (found := self._weighted(inference, wiring, rows)):
                     return found
             require_support(inference, wiring, rows)
-            drawn = inference.run(inference.reduced(wiring), rows)
-            return Samples(drawn, self.outputs, rows.batches if inference.shared else None)
+            drawn = inference.run(inference.reduced(wiring), rows, heavy := set[int]())
+            samples = Samples(drawn, self.outputs, rows.batches if inference.shared else None)
+            samples.heavy = frozenset(heavy)
+            return samples
 
     def density(
         self,
@@ -177,11 +179,11 @@ class Simulation(Result):
             tiled = rows.take(np.tile(np.arange(n), count))
             both = dict(zip(known, tiled.columns))
             both |= {wire: np.repeat(part, n, axis=0) for wire, part in zip(joint.outputs, parts)}
-            above, below = pieces(joint, both), pieces(joint, seen)
+            over, under = pieces(joint, both), pieces(joint, seen)
             logs, variance = np.zeros(count), np.zeros(count)
             for sign, factors, others, columns, batches in (
-                (1, above, below, both, tiled.batches),
-                (-1, below, above, seen, rows.batches),
+                (1, over, under, both, tiled.batches),
+                (-1, under, over, seen, rows.batches),
             ):
                 for box, reads, _ in factors:
                     if not any((box, reads) == other[:2] for other in others):
@@ -248,7 +250,11 @@ class Simulation(Result):
             inference, box, row, top, top + np.log(total / count), count
         ):
             return None
-        return Samples.weighted(particles.targets(box), self.outputs, weights, inference.rng)
+        samples = Samples.weighted(particles.targets(box), self.outputs, weights, inference.rng)
+        source = source_of(box)  # evidence may cut the tail of what lies above it
+        for node in set(source.nodes).difference(above(source, source.outputs[-self.given :])):
+            samples.heavy |= inference.heavy_outputs(source, node, particles.wires)
+        return samples
 
     def __repr__(self) -> str:
         if not self.inputs and len(self.asked) == len(self.outputs) > 0:

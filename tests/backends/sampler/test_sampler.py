@@ -123,6 +123,24 @@ def test_a_mean_that_a_few_draws_decide_is_refused(law):
     assert near(draws.probability(lambda x: x > 2), law.sf(2))
 
 
+@pytest.mark.parametrize("law", [stats.cauchy, lambda x: stats.invgamma(1.2, x)])
+def test_a_known_heavy_tail_is_refused_however_tame_the_draws(law):
+    mechanisms = {"X": stats.norm(), "Y": lambda x: law(x), "Z": lambda x: stats.norm(x)}
+    model = mc.CausalModel("Y <- X -> Z").with_mechanisms(mechanisms)
+    for seed in range(20):
+        for given in ({}, {"Z": 1}):
+            draws = model.query(["X", "Y"], given=given).sample(1000, seed=seed)
+            assert near(draws.mean("X"), len(given) / 2)
+            with pytest.raises(mc.MarkovError, match="tail is so heavy"):
+                draws.mean("Y")
+
+
+def test_evidence_can_give_a_heavy_tail_a_mean():
+    mechanisms = {"X": stats.cauchy(), "Y": lambda x: stats.norm(x)}
+    model = mc.CausalModel("X -> Y").with_mechanisms(mechanisms)
+    assert near(model.query("X", given={"Y": 0}).sample(5000, seed=0).mean(), 0)
+
+
 @pytest.mark.parametrize("law", [stats.lognorm(1.5), stats.pareto(2.5), stats.bernoulli(1e-4)])
 def test_errors_allow_for_what_was_not_drawn(law):
     kernel = mc.Sampler({p: law})(p)
