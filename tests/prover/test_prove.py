@@ -141,3 +141,12 @@ def test_two_marginals_of_random_diagrams_are_settled_rightly():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(mc.MarkovError, match=message):
         mc.prove(*arguments)
+
+
+def test_a_countermodel_keeps_the_meaning_of_a_soft_intervention():
+    (switch,) = (k for k in mc.CausalModel("X").soft("X").diagram.kernels if k.dom)
+    setting = switch.dom[:1]
+    twice = mc.copy(setting) @ X >> setting @ switch >> switch
+    assert mc.prove(mc.Equation(twice, switch), budget=2000).status != "refuted"
+    model = mc.prove(mc.Equation(mc.discard(setting) @ X, switch)).countermodel
+    assert model(switch).array.argmax(axis=2).tolist() == [[0, 0], [1, 1], [0, 1]]

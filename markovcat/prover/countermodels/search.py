@@ -165,6 +165,7 @@ class Refuter:
         groups = [sides, *(item.wirings for item in self.assumptions)]
         self._uses = Counter(box for group in groups for box in definitions(*group))
         self._meanings = _defined(self.assumptions)
+        self._switches = [box for box in boxes if box.kind == "switch"]
         self._read = [space for box in boxes if box.deterministic for space in box.dom]
         self._types = sorted(types_in(*wirings, *(box.wiring for box in bound)))
 
@@ -184,7 +185,9 @@ class Refuter:
     def _trial(self) -> SparseBackend:
         """A random model or, at times, one with weights on what is possible in `pattern`."""
         if self.pattern is None or self._chance(0.5):
-            return SparseBackend(self._sizes(), self._random, self.possibilistic)
+            sizes = self._sizes()
+            sizes |= {box.dom[0]: sizes[box.cod[0]] + 1 for box in self._switches}
+            return SparseBackend(sizes, self._random, self.possibilistic)
         model = SparseBackend(self.pattern.spaces, self._random)
         palette = self._random.choice([[1], [1, 2]])
         for box, rows in self.pattern.tables.items():
@@ -261,6 +264,8 @@ class Refuter:
         return self._random.random() < probability
 
     def _verified(self, model: SparseBackend) -> RefutingModel | None:
+        if any(model.builtin(box) != model.drawn(box) for box in self._switches):
+            return None  # mending has made it another function
         for position, forms in enumerate(self._goals):
             goal = forms[self.tried % len(forms)]
             if may_exist(model, goal) if isinstance(goal, Exists) else holds(model, goal):

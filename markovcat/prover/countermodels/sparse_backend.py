@@ -145,6 +145,9 @@ class SparseBackend(Backend[SparseKernel]):
 
     def drawn(self, box: Box) -> SparseKernel:
         """A table made as a small Bayesian network, so that independences often hold in it."""
+        if box.kind == "switch":  # a soft intervention has one meaning; its last setting is idle
+            idle = self.size(box.cod[0])
+            return {(i, x): {(x if i == idle else i,): ONE} for i, x in self.values(box.dom)}
         random, width = self.random, len(box.dom)
         joint, order = self.identity(box.dom), random.sample(range(len(box.cod)), len(box.cod))
         types = box.dom + tuple(box.cod[i] for i in order)
