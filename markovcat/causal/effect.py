@@ -16,7 +16,7 @@ from markovcat.causal.identification.estimand import Estimands
 from markovcat.causal.identification.id_algorithm import Identifiability
 from markovcat.causal.identification.plan import Product, Sense
 from markovcat.causal.identification.planner import Planner
-from markovcat.causal.identification.question import Question
+from markovcat.causal.identification.question import Question, typed
 from markovcat.causal.identification.shortening import ShortPlanner
 from markovcat.causal.network import N, Network
 from markovcat.causal.values import as_asked
@@ -33,6 +33,7 @@ from markovcat.syntax import to_diagram
 from markovcat.verdict import Verdict
 from markovcat.wiring.assumptions import Assumption
 from markovcat.wiring.core import Wiring
+from markovcat.wiring.netlist import needed, writers_of
 
 if TYPE_CHECKING:
     from markovcat.drawing import DrawingKeywords, Figure
@@ -140,7 +141,10 @@ class Effect(Drawable, Estimable[N], Verdict):
         return self._written(formulas.LATEX) if self else None
 
     def _written(self, notation: formulas.Notation) -> str:
-        return formulas.formula(self.estimand, notation)
+        inputs, outcome = typed(self.question.inputs), self.question.outcome
+        parts = needed(writers_of(self._estimands.observed(self.plan)), inputs, outcome)
+        text = formulas.observed_formula(inputs, parts, outcome, notation)
+        return text or formulas.formula(self.estimand, notation)
 
     @cached_property
     def factors(self) -> tuple[Effect[N], ...]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
-from itertools import compress
+from itertools import compress, count
 from operator import or_
 from typing import NamedTuple
 
@@ -143,21 +143,19 @@ class MaskedGraph:
     """The subgraph on the nodes `order`, which lists every node after its parents."""
 
     def __init__(self, graph: MixedGraph, order: Sequence[str]) -> None:
-        self.order = order
-        self.bit: dict[str, int] = {}
-        self.lineage: list[int] = []
-        self.edges = Edges([], [0] * len(order), [0] * len(order))
-        (parents, children, siblings), lineage, place = self.edges, self.lineage, {}
-        for position, name in enumerate(order):
-            self.bit[name] = bit = above = 1 << position
-            place[name], mask = position, 0
-            for parent in graph.parents[name]:
+        self.order, place = order, dict(zip(order, count()))
+        single = [1 << position for position in range(len(order))]
+        self.bit, self.lineage = dict(zip(order, single)), single.copy()
+        self.edges = Edges([0] * len(order), [0] * len(order), [0] * len(order))
+        (parents, children, siblings), lineage, above = self.edges, self.lineage, graph.parents
+        for name, position in place.items():
+            bit, mask = single[position], 0
+            for parent in above[name]:
                 at = place[parent]
-                mask |= 1 << at
-                above |= lineage[at]
+                mask |= single[at]
                 children[at] |= bit
-            parents.append(mask)
-            lineage.append(above)
+                lineage[position] |= lineage[at]
+            parents[position] = mask
         for first, second in graph.bidirected:
             if first in place and second in place:
                 siblings[place[first]] |= self.bit[second]
@@ -168,7 +166,10 @@ class MaskedGraph:
         self._worlds: dict[int, World] = {}
 
     def mask(self, names: Iterable[str]) -> int:
-        return reduce(or_, filter(None, map(self.bit.get, names)), 0)
+        mask, bit = 0, self.bit
+        for name in names:
+            mask |= bit.get(name, 0)
+        return mask
 
     def names(self, mask: int) -> tuple[str, ...]:
         """In topological order."""
@@ -178,7 +179,8 @@ class MaskedGraph:
         while mask:
             names.append(self.order[position := mask.bit_length() - 1])
             mask ^= 1 << position
-        return tuple(names)[::-1]
+        names.reverse()
+        return tuple(names)
 
     def world(self, running: int) -> World:
         if running not in self._worlds:

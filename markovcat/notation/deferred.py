@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,17 +20,25 @@ class Plain(NamedTuple):
 class Deferred(Box):
     """A plain box whose definition is built on first use, since a formula prints without it."""
 
-    plain: Plain | None = None  # a copy that is made with changes is an ordinary box
+    law: Box | None = None  # a copy that is made with changes is an ordinary box
+    is_bare = False  # whether the law is plain observation, as that of most terms is
     name, alias, deterministic, latent, observed = "", "", False, False, True
 
     @staticmethod
-    def of(law: Box, ports: Mapping[str, int], cod: Types, given: Types, kind: Kind) -> Box:
-        """`Box.defined` of the outputs `cod + given` of a law, which has them at `ports`."""
+    def of(law: Box, cod: Types, given: Types, kind: Kind) -> Box:
+        """`Box.defined` of the outputs `cod + given` of a law."""
         state = vars(box := object.__new__(Deferred))
-        state["plain"] = Plain(law, range(len(law.dom)), [*map(ports.__getitem__, cod + given)])
+        state["law"], state["is_bare"] = law, law.name == "P" and not law.dom
         state["dom"], state["cod"] = given + law.dom, cod
         state["given"], state["kind"] = len(given), kind
         return box
+
+    @cached_property
+    def plain(self) -> Plain | None:
+        law, shown = self.law, self.cod + self.dom[: self.given]
+        if law is None:
+            return None
+        return Plain(law, range(len(law.dom)), [*map(law.places.__getitem__, shown)])
 
     @cached_property
     def source(self) -> Wiring | None:
@@ -42,4 +50,4 @@ class Deferred(Box):
 
     @property
     def output_labels(self) -> Types:
-        return self.cod if self.plain else super().output_labels
+        return self.cod if self.law else super().output_labels

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import count, filterfalse
-from typing import TypeAlias
+from typing import Any, TypeAlias, cast
 
 from markovcat.names import primed
 from markovcat.notation import aliases
@@ -20,16 +20,17 @@ from markovcat.notation.box_names import (
     plain_source,
     term_of,
 )
-from markovcat.notation.deferred import Plain
+from markovcat.notation.deferred import Deferred, Plain
 from markovcat.notation.symbols import LATEX, TEXT, Notation
-from markovcat.wiring.core import Box, Node, Wiring, definitions
-from markovcat.wiring.netlist import Key, assemble, parts_of
+from markovcat.wiring.core import Box, Wiring, definitions
+from markovcat.wiring.netlist import Key, Part, assemble, parts_of
 
 __all__ = ["LATEX", "TEXT", "Notation", "box_name"]  # these are used through this module too
 
 MOST_PRIMES = 30
 _ENDINGS = "′'\"}"  # primes, and what closes a printed name after them
 
+Keys: TypeAlias = tuple[Key, ...]
 PortNames: TypeAlias = tuple[list[str], list[str]]  # of the inputs and of the outputs
 
 
@@ -61,10 +62,15 @@ class _Marks:
     def index_ambiguous_ports(self) -> bool:
         """Find the generators of which two ports went by one name, and say if there are any."""
         for generator, pairs in self.ports.items():
-            stems = {(name.rstrip(_ENDINGS), port) for name, port in pairs}
-            if len(stems) > len(dict(stems)):
+            if _is_ambiguous(pairs):
                 self.indexed.add(generator)
         return bool(self.indexed)
+
+
+def _is_ambiguous(meanings: Iterable[tuple[str, Hashable]]) -> bool:
+    """Whether two of these printed names differ at most in primes, and mean different things."""
+    stems = {(name.rstrip(_ENDINGS), meaning) for name, meaning in meanings}
+    return len(stems) > len(dict(stems))
 
 
 class _Printer:
@@ -177,31 +183,16 @@ class _Printer:
         self, wiring: Wiring, inputs: Sequence[str], outputs: Sequence[str], taken: set[str]
     ) -> str:
         """The sum of products, given the names of the ports and those that are in use."""
-        notation, show = self.notation, self.notation.name
-        names, pieces = dict(enumerate(inputs)), []
+        notation, names, pieces = self.notation, dict[Key, str](enumerate(inputs)), []
         for wire, name in zip(wiring.outputs, outputs):
             if names.setdefault(wire, name) != name:
                 pieces.append(notation.call(notation.delta, [name], (), [names[wire]]))
             elif wire < len(inputs):
                 pieces.append(notation.subscript(notation.delta, name))
-        unsummed, labels, writers = {}, wiring.labels, wiring.writers
-        for wire in sorted(wiring.read - names.keys()):
-            names[wire] = unsummed[wire] = show(_claim(labels[wire], taken))
-        written: dict[int, list[int]] = defaultdict(list)
-        for wire in names:
-            written[writers[wire]].append(wire)
-        alone, named = len(wiring.nodes) == 1 and not pieces, names.__getitem__
-        for box, reads, start in _reading_order(wiring):
-            writes, fresh = {}, []
-            for wire in written[writers[start]]:
-                writes[wire - start] = names[wire]
-                if wire in unsummed:
-                    fresh.append(unsummed.pop(wire))
-            for wire in reads:
-                if wire in unsummed:
-                    fresh.append(unsummed.pop(wire))
-            text = self.factor(box, writes, [*map(named, reads)], taken, alone)
-            pieces.append(f"{notation.sum(fresh)} {text}" if fresh else text)
+        alone, labels = len(wiring.nodes) == 1 and not pieces, enumerate(wiring.labels)
+        terms = _terms(parts_of(wiring), range(len(inputs)), labels, names, taken, notation)
+        for summed, box, writes, reads in terms:
+            pieces.append(summed + self.factor(box, writes, reads, taken, alone))
         return self.times.join(pieces) or "1"
 
 
@@ -226,17 +217,71 @@ def _claim(label: str, taken: set[str]) -> str:
     return name
 
 
-def _reading_order(wiring: Wiring) -> list[Node]:
+def _reading_order(parts: Sequence[Part], inputs: Iterable[Key]) -> list[tuple[Box, Keys, Keys]]:
     """As in textbooks: what the inputs reach, in the order of running, and then the rest."""
-    reached, writer = {-1}, wiring.writers.__getitem__
-    closing, early, late = list[Node](), list[Node](), list[Node]()
-    for position, node in enumerate(wiring.nodes):
-        group = late
-        if not reached.isdisjoint(map(writer, node.inputs)):
-            reached.add(position)
-            group = early
-        (closing if node.box.kind == "closing" else group).append(node)
+    reached = set(inputs)
+    closing, early, late = [], [], []
+    for part in cast("Sequence[tuple[Box, Keys, Keys]]", parts):
+        box, reads, writes = part
+        if is_reached := not reached.isdisjoint(reads):
+            reached.update(writes)
+        if box.kind == "closing":
+            closing.append(part)
+        elif is_reached:
+            early.append(part)
+        else:
+            late.append(part)
     return closing + early + late[::-1]
+
+
+def _terms(
+    parts: Sequence[Part],
+    inputs: Iterable[Key],
+    labels: Iterable[tuple[Key, str]],
+    names: dict[Key, str],
+    taken: set[str],
+    notation: Notation,
+) -> Iterator[tuple[str, Box, dict[int, str], list[str]]]:
+    """Each box after the sum that it opens, with the names that it writes, by port, and reads.
+
+    `names` has those of the inputs and outputs, and gains one for each other wire that is read.
+    """
+    read, unsummed = {key for part in parts for key in part.reads}, {}
+    for key, label in labels:
+        if key in read and key not in names:
+            names[key] = unsummed[key] = notation.name(_claim(label, taken))
+    named, rank = names.__getitem__, dict(zip(names, count())).__getitem__
+    for box, reads, writes in _reading_order(parts, inputs):
+        if len(writes) == 1:
+            shown = {0: names[writes[0]]}
+        else:
+            port = dict(zip(writes, count()))
+            writes = tuple(sorted(names.keys() & port, key=rank))
+            shown = {port[key]: names[key] for key in writes}
+        fresh = [unsummed.pop(key) for key in writes + reads if key in unsummed]
+        yield f"{notation.sum(fresh)} " if fresh else "", box, shown, [*map(named, reads)]
+
+
+def observed_formula(
+    inputs: Mapping[Any, str], parts: Sequence[Part], outputs: Sequence[str], notation: Notation
+) -> str | None:
+    """`formula` of the `needed` parts, without assembling them. Each port is a wire of its own.
+
+    It is None unless they are all terms of the observed law, which their names alone tell apart.
+    """
+    types, wires = dict(inputs), len(inputs)
+    for box, _, writes in parts:
+        if type(box) is not Deferred or not box.is_bare:
+            return None
+        types.update(zip(writes, box.cod))
+        wires += len(writes)
+    ports = [*inputs, *map(types.__getitem__, outputs)]
+    names, pieces = dict(zip(ports, map(notation.name, ports))), []
+    for summed, _, shown, reads in _terms(parts, inputs, types.items(), names, {*ports}, notation):
+        pieces.append(summed + notation.call("P", shown.values(), reads, ()))
+    if len(types) < wires or _is_ambiguous(zip(names.values(), map(types.get, names))):
+        return None
+    return notation.times.join(pieces)
 
 
 def port_names(*wirings: Wiring) -> PortNames:

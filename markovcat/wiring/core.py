@@ -111,7 +111,7 @@ class Box:
         if source is not None:
             made = source.identity
         elif len(cod) > _FEW_OUTPUTS:  # a law may have thousands, and is hashed often
-            made = _identity_of(name, dom, cod)
+            made = frozenset([(name, dom, cod)])  # it keeps its hash, as a tuple does not
         else:
             made = name, dom, cod
         observed = kind in ("law", "closing") if source is None else source.observed
@@ -147,6 +147,11 @@ class Box:
     @property
     def output_labels(self) -> Types:
         return self.cod if self.source is None else self.source.output_labels[: len(self.cod)]
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """The position of each output by its type, for a box whose types all differ."""
+        return dict(zip(self.cod, range(len(self.cod))))
 
     @cached_property
     def wiring(self) -> Wiring:

@@ -1,6 +1,6 @@
 """Wirings assembled from parts whose wires have keys, in whatever order the parts come."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from markovcat.errors import MarkovError
@@ -33,23 +33,24 @@ def needed(
     """The parts that lie between `inputs` and `outputs`, each after those that it reads."""
     done = set(inputs)
     order: list[Part] = []
-    path: list[tuple[Part | None, Iterable[Key]]] = [(None, iter(outputs))]
-    while path:
-        current, pending = path[-1]
+    path: list[tuple[Part, Iterator[Key]]] = []  # each open part, and what its reader still needs
+    pending = iter(outputs)
+    while True:
         for key in pending:
             if key not in done:
                 part = writers.get(key)
-                if part is None or len(path) > len(writers):
+                if part is None or len(path) >= len(writers):
                     fault = "lies on a cycle" if part else "has no writer"
                     raise MarkovError(f"These parts make no diagram: the wire {key!r} {fault}.")
-                path.append((part, iter(part.reads)))
+                path.append((part, pending))
+                pending = iter(part.reads)
                 break
         else:
-            path.pop()
-            if current is not None:
-                done.update(current.writes)
-                order.append(current)
-    return order
+            if not path:
+                return order
+            part, pending = path.pop()
+            done.update(part.writes)
+            order.append(part)
 
 
 def assemble(
@@ -62,7 +63,7 @@ def assemble(
 
     An input cuts off the part that would write its key, which is how one intervenes.
     """
-    writers = parts if isinstance(parts, Mapping) else writers_of(parts)
+    writers = parts if isinstance(parts, dict | Mapping) else writers_of(parts)
     builder = Builder(list(inputs.values()))
     wire = dict(zip(inputs, builder.inputs))
     here, is_normal = wire.__getitem__, True

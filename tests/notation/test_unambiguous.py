@@ -148,3 +148,19 @@ def test_a_long_pipeline_prints_in_linear_space_with_distinct_names():
     text = mc.Id(X).then(*[mc.Kernel("f", X, X)] * 2000).formula
     assert len(text) < 30 * 2000
     assert len({word for word in text.split() if word.startswith("Σ")}) == 1999
+
+
+@pytest.mark.parametrize("names", ["ABCDEF", ["A", "A′", "B", "B'", "a b", "C"]])
+def test_an_effect_prints_as_its_diagram_does(names):
+    rng, primes = random.Random(0), 0
+    for _ in range(300):
+        pairs = list(combinations(order := rng.sample(names, 6), 2))
+        directed, bidirected = (tuple(p for p in pairs if rng.random() < q) for q in (0.5, 0.2))
+        model = mc.CausalModel(MixedGraph(tuple(order), directed, bidirected))
+        x, y, *others = rng.sample(order, 4)
+        if effect := model.identify(
+            [y, *others[: rng.randrange(2)]], x, others[rng.randint(1, 2) :]
+        ):
+            assert (effect.formula, effect.latex) == (effect.diagram.formula, effect.diagram.latex)
+            primes += "′" in effect.formula
+    assert primes

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import count
 from typing import NamedTuple
 
 from markovcat.causal.identification.plan import Factor, MaskedLaw, Product
@@ -42,14 +41,13 @@ class Estimands:
 
     def __init__(self, question: Question) -> None:
         self.question, self.names = question, question.masks.names
-        # Each law, with the port of each variable that it measures.
-        self._laws = [(law, dict(zip(law.cod, count()))) for law in question.law_boxes]
+        self._laws = question.law_boxes
         self._parts: dict[Factor, Part] = {}
         self._sources: dict[tuple[MaskedLaw | Product, NameTuple], Wiring] = {}
 
     def inputs(self, source: MaskedLaw | Product) -> NameTuple:
         if isinstance(source, MaskedLaw):
-            return self.question.law_boxes[source.number].dom
+            return self._laws[source.number].dom
         ports = (each.port for factor in source.factors for each in factor.reroutings)
         return (*self.names(source.inputs), *dict.fromkeys(ports))
 
@@ -65,8 +63,8 @@ class Estimands:
         """The observed form of a source, with these outputs."""
         if (source, outputs) not in self._sources:
             if isinstance(source, MaskedLaw):
-                law, ports = self._laws[source.number]
-                wiring = law.wiring.keep([ports[name] for name in outputs])
+                law = self._laws[source.number]
+                wiring = law.wiring.keep([law.places[name] for name in outputs])
             else:
                 wiring = self.wiring(source, self.inputs(source), outputs)
             self._sources[source, outputs] = wiring
@@ -79,8 +77,7 @@ class Estimands:
             if source is None:
                 part = self.question.writers[targets[0]]
             elif isinstance(source, MaskedLaw):
-                law, ports = self._laws[source.number]
-                box = Deferred.of(law, ports, targets, given, "conditional")
+                box = Deferred.of(self._laws[source.number], targets, given, "conditional")
                 part = Part(box, box.dom, targets)
             elif quotient := factor.quotient:
                 reads = given + self.inputs(source)
@@ -98,7 +95,7 @@ class Estimands:
             box = any_state(name)
             for number, law in enumerate(self.question.at_hand):
                 if name in law.measured and not law.intervened + law.given:
-                    box = Deferred.of(*self._laws[number], (name,), (), "closing")
+                    box = Deferred.of(self._laws[number], (name,), (), "closing")
                     break
             parts.append(Part(box, box.dom, (placed.keys[name],)))
         return parts

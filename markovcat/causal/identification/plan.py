@@ -2,7 +2,8 @@
 
 A plan peels variables off an interventional kernel. Each `Factor` is a conditional of the kernel
 that is made of the same mechanisms in some `source` that is already known, and so can be read
-there. Sets of variables are masks of `graphs.bitsets.MaskedGraph`.
+there. Sets of variables are masks of `graphs.bitsets.MaskedGraph`. Nothing changes a plan, but its
+classes are not frozen, which would slow the search that makes thousands.
 """
 
 from __future__ import annotations
@@ -38,7 +39,7 @@ class Units(NamedTuple):
 EVERYONE = Units()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class MaskedLaw:
     """The law at hand with this `number`, in masks.
 
@@ -55,7 +56,7 @@ class MaskedLaw:
     terms: int = 1
 
 
-@dataclass(eq=False, slots=True)  # not frozen, which would slow the search that makes thousands
+@dataclass(eq=False, slots=True)
 class Factor:
     """The conditional of `targets` given `rest`, which reads only `reads`.
 
@@ -112,7 +113,7 @@ class Factor:
         return self.source.terms * (2 if self.given else 1) + self.closed.bit_count()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Product:
     """The law of `outputs` in `world`. Each factor leaves its `rest` to those after it.
 

@@ -52,7 +52,12 @@ def _touches(edges: Edges, component: Component, others: int) -> bool:
     others &= ~mechanisms
     if others.bit_count() > 2 * mechanisms.bit_count():
         return bool(border_of(edges, component) & others)
-    return any(edges.parents[i] & unblocked or edges.siblings[i] & mechanisms for i in bits(others))
+    while others:
+        position = others.bit_length() - 1
+        if edges.parents[position] & unblocked or edges.siblings[position] & mechanisms:
+            return True
+        others ^= 1 << position
+    return False
 
 
 def _shows(law: MaskedLaw, targets: int, component: Component) -> bool:
@@ -191,7 +196,8 @@ class Planner:
                     found.append(law)
         if deep and not found:
             for law in usable:
-                world, districts = law.world, tuple[int, ...]()
+                world = law.world
+                districts: tuple[int, ...] = ()
                 while goal.route is None or len(districts) < len(goal.route.districts):
                     if goal.route:
                         district = goal.route.districts[len(districts)]

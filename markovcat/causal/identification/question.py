@@ -99,7 +99,8 @@ class Question:
     ) -> Question:
         roles = {"an outcome": outcome, "a treatment": do, "a condition": given}
         outcomes, treatments, conditions = read_roles(model.graph, roles, needed=1)
-        model.visible(outcomes, "an outcome", inputs=False)
+        if model.inputs:
+            model.visible(outcomes, "an outcome", inputs=False)
         replaced = model.visible(list(policy), "set by a policy", inputs=False) if policy else ()
         selected = model.graph.marks.get("selected")
         if not (treatments or replaced or selected or indicators) and experiments is laws is None:
@@ -130,7 +131,7 @@ class Question:
         """The laws that a formula may read. None has gaps."""
         return tuple(self.origins) if any(law.proxies for law in self.listed) else self.listed
 
-    @cached_property
+    @property
     def inputs(self) -> NameTuple:
         """The inputs of the answer: treatments, conditions, then the model's own."""
         return tuple(dict.fromkeys(self.do + self.given + self.model.inputs))
@@ -176,15 +177,16 @@ class Question:
         for law in self.at_hand:
             named += [*law.intervened, *law.given, *dict(law.selected)]
         graph, relevant, order = self._graph(), {*named, *self.via}, []
+        parents = graph.parents
         for name in reversed(graph.order):
             if name in relevant:
-                relevant.update(graph.parents[name])
+                relevant.update(parents[name])
                 order.append(name)
         changed = [name for name in self.do if not isinstance(name, WorldInput)]
         affected = {*changed, *self.policy}.union(*self.rerouted.values())
         order.reverse()
         for name in order:
-            if not affected.isdisjoint(graph.parents[name]):
+            if not affected.isdisjoint(parents[name]):
                 affected.add(name)
         order.sort(key=affected.__contains__)
         return MaskedGraph(self.model.graph.projection, order)

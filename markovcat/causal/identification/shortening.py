@@ -25,7 +25,11 @@ FRONT_DOOR_TERMS = 3
 
 
 def _length(factors: Factors) -> tuple[int, int]:
-    return sum([factor.terms for factor in factors]), sum([factor.width for factor in factors])
+    terms = width = 0
+    for factor in factors:
+        terms += factor.terms
+        width += factor.width
+    return terms, width
 
 
 class ShortPlanner(Planner):
@@ -173,11 +177,11 @@ class ShortPlanner(Planner):
     def _options(self, goal: PlanGoal, frontier: int) -> Iterator[Factor]:
         """Ways to peel the last few variables, given more or fewer of those before them."""
         yield self._plain(goal, frontier)
-        world, targets = goal.world, 0
+        world, ancestral, targets = goal.world, goal.world.ancestors(frontier), 0
         for position in bits(frontier):
             targets |= 1 << position
             others, before = frontier ^ targets, (1 << position) - 1
-            ancestors = world.ancestors(frontier) & before
+            ancestors = ancestral & before
             contexts = [others, others | ancestors & self._affected, ancestors]
             contexts += [world.running & before] if goal.route else []
             for given in dict.fromkeys(contexts):
