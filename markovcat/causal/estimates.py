@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from markovcat.estimation.ports import Outcome
     from markovcat.progress import Progress
 
-Factors: TypeAlias = "list[tuple[Estimable, int]]"  # each with its power
+Powers: TypeAlias = "list[tuple[Estimable, int]]"  # factors, each with its power
 Number = TypeVar("Number", bound="EstimatedNumber")
 
 
@@ -271,7 +271,7 @@ def _or_bounds(
 
 
 def _has_empty_strata(diagnostics: Diagnostics) -> bool:
-    """Whether some do, in data without gaps, which bounds would read in another way."""
+    """False for data with gaps, of which the bounds would drop other rows than the fits do."""
     return bool(diagnostics.empty_strata) and not diagnostics.dropped
 
 
@@ -289,11 +289,11 @@ def _sharpened(
     return found
 
 
-def _factors(effect: Estimable) -> Factors:
+def _factors(effect: Estimable) -> Powers:
     return [*zip(effect.factors, effect.powers)]
 
 
-def _single_events(effect: Estimable, term: Term, identify: Callable[[Term], Estimable]) -> Factors:
+def _single_events(effect: Estimable, term: Term, identify: Callable[[Term], Estimable]) -> Powers:
     """The factors of a term, with one outcome each. A joint event goes by the chain rule."""
     if len(term.outcome) == 1 or effect.factors != (effect,) or effect.constant is not None:
         return _factors(effect)
@@ -302,7 +302,7 @@ def _single_events(effect: Estimable, term: Term, identify: Callable[[Term], Est
 
 
 def _find_products(
-    terms: Sequence[Term], factors: Sequence[Factors], arguments: Mapping[str, Any]
+    terms: Sequence[Term], factors: Sequence[Powers], arguments: Mapping[str, Any]
 ) -> Findings:
     """A mean for each term, as the product of its factors, which are estimated together."""
     from markovcat.estimation.estimate import find_means

@@ -93,7 +93,7 @@ class ObservedLaws:
         return replace(law, differs=differs)
 
     def _meaning(self, box: Box) -> Wiring | None:
-        """A law or one of its terms in mechanisms. For a term, no whole table is made."""
+        """A law, or a conditional of one, in mechanisms. The latter skips the law's table."""
         node = plain_source(box)
         law = self.laws.get(node.box if node else box)
         if law is None:

@@ -28,11 +28,11 @@ class Counted(Dataset):
 
     source: Engine
 
-    def _fetch(self, spare: Sequence[str]) -> None:
+    def _fetch(self, states_of: Sequence[str]) -> None:
         """Learn the states and the gaps of each column from the engine, without its rows."""
         engine = self.source
         self.gaps: dict[str, list[Any]] = {}
-        for name in (*self.names, *spare):
+        for name in (*self.names, *states_of):
             keys, sizes, *_ = engine.group([name], {}, None)
             column = self.found[name] = self._read(name, keys[name])
             self.size = self.used = self.total = int(sizes.sum())

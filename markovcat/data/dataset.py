@@ -65,20 +65,21 @@ def _taken(column: ReadColumn | Array, rows: Array) -> ReadColumn | Array:
 class Dataset:
     """The table of one law. `used` of its `size` rows have a value in each of `names`.
 
-    `spare` columns only lend their states. This class fetches the columns into memory.
+    Of the further columns `states_of`, only the list of states is read, and a gap drops no row.
+    This class fetches the columns into memory.
     """
 
     def __init__(
-        self, source: Source, names: Sequence[str], spare: Sequence[str], options: Options
+        self, source: Source, names: Sequence[str], states_of: Sequence[str], options: Options
     ) -> None:
         self.source, self.names, self.options = source, tuple(names), options
         self.variables: Mapping[str, DataVariable] = {}
         self.weights = options.weights
-        if self.weights in (*names, *spare):
+        if self.weights in (*names, *states_of):
             raise MarkovError(f"{self.weights!r} is a variable, so it cannot hold the weights.")
         self.needed = (*names, self.weights) if self.weights else self.names
-        self.measured = {*self.needed, *spare} if not options.discrete else {self.weights}
-        for name in (*self.needed, *spare):
+        self.measured = {*self.needed, *states_of} if not options.discrete else {self.weights}
+        for name in (*self.needed, *states_of):
             source.place(name)
             if name != self.weights and (
                 options.declares(name) or source.categories(name) is not None
@@ -87,7 +88,7 @@ class Dataset:
         self.found: dict[str, ReadColumn | Array] = {}
         self.missing: dict[str, int] = {}
         self.clusters: Array | None = None
-        self._fetch(spare)
+        self._fetch(states_of)
 
     def _read(self, name: str, column: Column) -> ReadColumn | Array:
         if name in self.measured and not isinstance(column, Coded):
@@ -126,8 +127,8 @@ class Dataset:
             error.size, error.missing = self.size, self.missing
             raise error
 
-    def _fetch(self, spare: Sequence[str]) -> None:
-        names = (*self.needed, *spare)
+    def _fetch(self, states_of: Sequence[str]) -> None:
+        names = (*self.needed, *states_of)
         cluster = self.options.cluster
         columns = self.source.fetch(
             [*dict.fromkeys([*names, cluster] if cluster else names)],

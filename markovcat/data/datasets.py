@@ -167,18 +167,18 @@ def _by_law(data: Any, reads: Mapping[Law, Collection[str]]) -> dict[Law, Any]:
 
 @contextmanager
 def open_sources(
-    data: Any, reads: Mapping[Law, Collection[str]], spare: Collection[str], options: Options
+    data: Any, reads: Mapping[Law, Collection[str]], states_of: Collection[str], options: Options
 ) -> Iterator[dict[Law, Source]]:
-    """The table of each law in `reads`, with at least those columns and any of `spare`."""
+    """The table of each law in `reads`, with at least those columns and any of `states_of`."""
     with ExitStack() as cleanup:
         sources = {}
         for law, table in _by_law(data, reads).items():
-            wanted = [*reads[law], *spare, *options.design]
+            wanted = [*reads[law], *states_of, *options.design]
             wanted += [*dict(law.selected), *law.indicators, *law.proxies]
             label = f"the data of {_text(law)}" if len(reads) > 1 or law.intervened else "the data"
             source = open_source(table, wanted, options, label)
             cleanup.callback(source.close)
-            sources[law] = covered(source, law, [*reads[law], *spare], options)
+            sources[law] = covered(source, law, [*reads[law], *states_of], options)
         yield sources
 
 
@@ -193,32 +193,32 @@ def _variable(name: str, sets: Collection[Dataset], options: Options) -> DataVar
 
 
 def _dataset(
-    source: Source, names: Sequence[str], spare: Sequence[str], options: Options
+    source: Source, names: Sequence[str], states_of: Sequence[str], options: Options
 ) -> Dataset:
     """The table of one law, which stays in its engine if it can."""
-    if isinstance(source, Engine) and can_stream(source, [*names, *spare], options):
-        return Streamed(source, names, spare, options)
+    if isinstance(source, Engine) and can_stream(source, [*names, *states_of], options):
+        return Streamed(source, names, states_of, options)
     if isinstance(source, Engine) and can_count(source, options):
-        return Counted(source, names, spare, options)
-    return Dataset(source, names, spare, options)
+        return Counted(source, names, states_of, options)
+    return Dataset(source, names, states_of, options)
 
 
 def read_data(
     sources: Mapping[Law, Source],
     reads: Mapping[Law, Sequence[str]],
-    spare: Sequence[str],
+    states_of: Sequence[str],
     options: Options,
 ) -> Data:
-    """Read the columns `reads` of each law, and the states of `spare` from any that has them."""
-    for name in (*spare, *options.categorical, *options.states):
-        listed = name in spare and name in options.states
+    """Read the columns `reads` of each law, and the `states_of` others from any that has them."""
+    for name in (*states_of, *options.categorical, *options.states):
+        listed = name in states_of and name in options.states
         if not listed and not any(name in source for source in sources.values()):
             next(iter(sources.values())).place(name)
     sets = {
-        law: _dataset(source, reads[law], [name for name in spare if name in source], options)
+        law: _dataset(source, reads[law], [name for name in states_of if name in source], options)
         for law, source in sources.items()
     }
-    names = dict.fromkeys(name for columns in (*reads.values(), spare) for name in columns)
+    names = dict.fromkeys(name for columns in (*reads.values(), states_of) for name in columns)
     variables = {name: _variable(name, sets.values(), options) for name in names}
     for part in sets.values():
         part.settle(variables)

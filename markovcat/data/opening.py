@@ -51,9 +51,9 @@ class ColumnMapping(Source):
 def open_source(data: Any, wanted: Collection[str], options: Options, label: str) -> Source:
     """The table that a path, a frame or a mapping of columns holds."""
     if isinstance(data, str | os.PathLike):
-        from markovcat.data.files.paths import open_path
+        from markovcat.data.files.paths import open_file
 
-        return open_path(Path(os.path.expanduser(data)), wanted, options)
+        return open_file(Path(os.path.expanduser(data)), wanted, options)
     if isinstance(data, Mapping):
         return ColumnMapping(data, label)
     if "duckdb" in sys.modules and isinstance(data, sys.modules["duckdb"].DuckDBPyRelation):

@@ -13,11 +13,7 @@ from markovcat.names import as_names, as_tuple, listing, state_key
 
 @dataclass(frozen=True)
 class Options:
-    """`numbers` says what a column of numbers holds. By default, states unless they are many.
-
-    A row that lacks a value is left out, unless `keep_gaps`. `streamed` says that the reader
-    can do with the batches of a large table. In a file of `evidence`, empty rows are cases too.
-    """
+    """The user's options, and last four that the reading job sets."""
 
     weights: str | None = None
     unweighted: bool = False  # set by weights=False
@@ -28,10 +24,10 @@ class Options:
     missing: frozenset[str] | None = None
     decimal: str | None = None
     encoding: str = "utf-8"
-    numbers: Literal["states", "measurements"] | None = None
-    keep_gaps: bool = False
-    streamed: bool = False
-    evidence: bool = False
+    numbers: Literal["states", "measurements"] | None = None  # by default, states unless many
+    keep_gaps: bool = False  # keep the rows that lack a value
+    streamed: bool = False  # a large table may come in batches
+    evidence: bool = False  # the rows are cases to ask about, and an empty one counts
 
     @classmethod
     def read(cls, **given: Any) -> Options:

@@ -32,12 +32,14 @@ class Streamed(Dataset):
 
     source: Engine
 
-    def _fetch(self, spare: Sequence[str]) -> None:
+    def _fetch(self, states_of: Sequence[str]) -> None:
         self.size = self.used = self.total = self.source.size()
         self._numeric = [
-            n for n in (*self.needed, *spare) if n in self.measured and self.source.holds_numbers(n)
+            n
+            for n in (*self.needed, *states_of)
+            if n in self.measured and self.source.holds_numbers(n)
         ]
-        for name in (*self.names, *spare):
+        for name in (*self.names, *states_of):
             keys = {} if name in self._numeric else self.source.group([name], {}, None).keys
             self.found[name] = self._read(name, keys.get(name, np.empty(0)))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-from markovcat.drawing.text.fonts import Contour, Point, Segment, moved
+from markovcat.drawing.text.fonts import Contour, Point, Segment, transformed
 from markovcat.drawing.text.typeset import Label
 
 KAPPA = 0.5523  # a cubic with its controls this far out is a quarter of a circle
@@ -72,7 +72,7 @@ class Outline(NamedTuple):
         return Extent.of(point for part in parts for point in part)
 
     def shifted(self, dx: float, dy: float) -> Outline:
-        (start, segments), *more = moved(self.contours(), dx, dy, 1)
+        (start, segments), *more = transformed(self.contours(), dx, dy, 1)
         return Outline(self.style, start, segments, self.closed, tuple(more))
 
 

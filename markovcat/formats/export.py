@@ -26,7 +26,7 @@ def refuse_losses(graph: MixedGraph, target: str, *roles: str) -> None:
             )
 
 
-def mechanisms_of(model: CausalModel, kind: type[Any], needed: str, target: str) -> dict[str, Any]:
+def kernels_of(model: CausalModel, kind: type[Any], needed: str, target: str) -> dict[str, Any]:
     """The mechanism of each variable, which must be a `kind`, for a target that holds a network."""
     if model.bidirected:
         raise MarkovError(
@@ -48,7 +48,7 @@ def tables_of(model: CausalModel, target: str) -> tuple[dict[str, list[str]], di
     """The states of each variable as text, and its table in floats with the parents first."""
     from markovcat.backends.finite.table import Table
 
-    tables = mechanisms_of(model, Table, "Finite", target)
+    tables = kernels_of(model, Table, "Finite", target)
     for name, table in tables.items():
         if not isinstance(table.array.flat[0], float | Fraction):
             raise MarkovError(f"{target} needs probabilities, and {name!r} has other entries.")

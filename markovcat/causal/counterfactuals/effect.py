@@ -66,7 +66,8 @@ class Counterfactual(Effect):
             self.identifiable, self._finding = blame.identifiable, blame._finding
         elif reduction.conflict:
             self.identifiable = False
-        elif self._finding.pairs:  # they differ on `question`, at states that may be others
+        elif self._finding.pairs:
+            # The two models differ on the plain question, but perhaps not at the states asked for.
             self.identifiable, self._finding = None, Examination(reason="no formula was found.")
 
     @property

@@ -118,8 +118,8 @@ class Tables:
         for law, source in self.sources.items():
             if kept := tuple(name for name in law.measured if name in names):
                 sources.setdefault(replace(law, measured=kept), source)
-        spare = self.graph.sorted(set(names) - self.measured)
-        data = read_data(sources, {law: columns(law) for law in sources}, spare, options)
+        unmeasured = self.graph.sorted(set(names) - self.measured)
+        data = read_data(sources, {law: columns(law) for law in sources}, unmeasured, options)
         for law, source in sources.items():
             if data.sets[law].missing:
                 given = [*law.intervened, *law.given, *self._randomised(law.measured)]

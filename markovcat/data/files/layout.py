@@ -28,7 +28,7 @@ class Layout(NamedTuple):
     row_names: bool = False  # whether R's write.table put a name before each row
 
 
-def folded(cells: Iterable[object]) -> set[str]:
+def names_in_row(cells: Iterable[object]) -> set[str]:
     """The names in a row. A header is found whatever its case, so that an error can point at it."""
     return {column_name(str(cell)).casefold() for cell in set(cells)}
 
@@ -65,10 +65,10 @@ def _is_like(row: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
 
 def find_layout(file: TextFile, wanted: Collection[str]) -> Layout:
     """The header is the first row that names the most wanted columns. It settles the separator."""
-    names = folded(wanted)
+    names = names_in_row(wanted)
 
     def score(layout: Layout) -> tuple[bool, int, int]:
-        named, spaced = len(folded(layout.header) & names), layout.separator == " "
+        named, spaced = len(names_in_row(layout.header) & names), layout.separator == " "
         # A title may mention every variable, so spaces separate only if nothing else does.
         tabular = not spaced and len(layout.header) > 1 and named > 0
         return tabular, named, -len(layout.header) if spaced else 0 if named else len(layout.header)

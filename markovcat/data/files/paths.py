@@ -34,7 +34,7 @@ _REFUSED = {
 }
 
 
-def open_path(path: Path, wanted: Collection[str], options: Options) -> Source:
+def open_file(path: Path, wanted: Collection[str], options: Options) -> Source:
     """The table in a file or a folder. `book.xlsx#name` is one sheet of a workbook."""
     sheet = None
     match = re.fullmatch(rf"(.*?(?:{'|'.join(map(re.escape, _WORKBOOKS))}))#(.+)", str(path), re.I)

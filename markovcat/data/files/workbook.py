@@ -12,7 +12,7 @@ from zipfile import BadZipFile, ZipFile
 
 from markovcat.data.database import DuckDBTable
 from markovcat.data.files.delimited import read_delimited
-from markovcat.data.files.layout import MAX_LINES_ABOVE_HEADER, folded
+from markovcat.data.files.layout import MAX_LINES_ABOVE_HEADER, names_in_row
 from markovcat.data.files.text import TextFile
 from markovcat.data.options import Options
 from markovcat.errors import FormatError, MarkovError
@@ -59,9 +59,9 @@ def _read_sheet(
         if not (merges := path.suffix.lower() != ".ods"):
             _refuse_merged_rows(path)
         sheets = {name: _rows(book, name, merges) for name in ([sheet] if sheet else visible)}
-    names = folded(wanted)
+    names = names_in_row(wanted)
     named = {
-        name: max(len(folded(row) & names) for row in rows[: MAX_LINES_ABOVE_HEADER + 1])
+        name: max(len(names_in_row(row) & names) for row in rows[: MAX_LINES_ABOVE_HEADER + 1])
         for name, rows in sheets.items()
         if rows
     }

@@ -105,7 +105,7 @@ class DrawnChain:
                 panel
                 for row in rows
                 for panel in self._in_line(
-                    [p.rows for p in self.panels[row]], first.frame, first.accent
+                    [p.rows for p in self.panels[row]], first.axes, first.accent
                 )
             ]
         )

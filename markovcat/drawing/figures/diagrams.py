@@ -80,11 +80,11 @@ class _Sides:
             source = box.source or box.wiring
             inner = source.keep([*shown, *range(len(box.cod), len(source.cod))])
             (rows,) = _Sides([inner], [], self.options).layouts(fixed_boundary=True)
-            frame = Orientation(self.options.direction or "up")
-            place([rows], frame)
+            axes = Orientation(self.options.direction or "up")
+            place([rows], axes)
             for port in rows[0][0].outs + rows[-1][0].ins:
                 port.label = None
-            self._insets[box, shown] = inset(level_panels([rows], frame, False)[0], box.given)
+            self._insets[box, shown] = inset(level_panels([rows], axes, False)[0], box.given)
         return self._insets[box, shown]
 
     def _layer(self, index: int, free: bool) -> Layers:
@@ -156,7 +156,7 @@ def aligned_panels(
     wirings: Sequence[Wiring], matchings: Sequence[Matching], options: DrawingOptions
 ) -> list[Panel]:
     """Panels in one system of coordinates, in which matched boxes keep their places."""
-    frame, layouts = (
+    axes, layouts = (
         Orientation(options.direction or "up"),
         _Sides(wirings, matchings, options, level=True).layouts(),
     )
@@ -166,15 +166,15 @@ def aligned_panels(
         for before, after, matching in zip(boxes, boxes[1:], matchings)
         for old, new in matching.items()
     ]
-    place(layouts, frame, kept)
-    return level_panels(layouts, frame, _causal(layouts))
+    place(layouts, axes, kept)
+    return level_panels(layouts, axes, _causal(layouts))
 
 
 def panels(
     sides: Sequence[DiagramTerm], options: DrawingOptions, matchings: Sequence[Matching] = ()
 ) -> list[Panel]:
     """A panel for each side, each as compact as it can be."""
-    frame = Orientation(options.direction or "up")
+    axes = Orientation(options.direction or "up")
     wirings = [side for side in sides if isinstance(side, Wiring)]
     mixed = len(wirings) < len(sides)
     normal = iter(_Sides(wirings, matchings, options).layouts(mixed) if wirings else [])
@@ -182,8 +182,8 @@ def panels(
         next(normal) if isinstance(side, Wiring) else written_rows(side, options) for side in sides
     ]
     for rows in layouts:
-        place([rows], frame)
-    return equally_long(layouts, frame, _causal(layouts))
+        place([rows], axes)
+    return equally_long(layouts, axes, _causal(layouts))
 
 
 def with_definitions(

@@ -45,7 +45,7 @@ def _ranks(graph: MixedGraph) -> dict[str, int]:
 
 
 def _layered(
-    graph: MixedGraph, arrows: list[Arrow], sizes: Mapping[str, Point], frame: Orientation
+    graph: MixedGraph, arrows: list[Arrow], sizes: Mapping[str, Point], axes: Orientation
 ) -> _Placement:
     """Centres for the nodes, and for each edge a lane that is free of them."""
     ranks = _ranks(graph)
@@ -65,7 +65,7 @@ def _layered(
             link(port, items[high].ins[0])
             lanes[edge].append(items[high])
     reduce_crossings(rows)
-    extents = {item: sizes[node][:: 1 if frame.upright else -1] for node, item in items.items()}
+    extents = {item: sizes[node][:: 1 if axes.upright else -1] for node, item in items.items()}
     across = _across(rows, lanes, {item: extent[0] for item, extent in extents.items()})
     centres: dict[Item, list[Point]] = {}
     level, doors = 0.0, dict[Item, list[Point]]()
@@ -73,8 +73,8 @@ def _layered(
         depth = max((extents[item][1] for item in row if item in extents), default=0.0)
         for item in row:
             passes = [level + depth / 2] if item in extents else [level, level + depth]
-            centres[item] = [frame.point(across[item], along) for along in passes]
-            doors[item] = [frame.point(across[item], at) for at in (level - 7, level + depth + 7)]
+            centres[item] = [axes.point(across[item], along) for along in passes]
+            doors[item] = [axes.point(across[item], at) for at in (level - 7, level + depth + 7)]
         ends = [(item, end.item) for item in row for end in item.outs[0].links]
         reach = max((abs(across[a] - across[b]) for a, b in ends), default=0.0)
         level += depth + max(26.0, min(0.22 * reach + 12, 110.0))
@@ -178,14 +178,14 @@ def graph_figure(
     labels = dict(zip(graph.nodes, map(Naming(settings.labels).label, graph.nodes)))
     round_nodes = all(label.width <= 1.75 and label.height <= 1.3 for label in labels.values())
     sizes = {node: (_NODE, _NODE) if round_nodes else _size(labels[node]) for node in labels}
-    frame = Orientation(settings.direction or ("right" if round_nodes else "down"))
+    axes = Orientation(settings.direction or ("right" if round_nodes else "down"))
     layout = _positioned(graph, sizes) if settings.positions and not settings.direction else None
-    centres, lanes = layout or _layered(graph, arrows, sizes, frame)
+    centres, lanes = layout or _layered(graph, arrows, sizes, axes)
     shapes = {
         node: Shape(Extent.around(centres[node], *size), 0 if node in graph.inputs else size[1] / 2)
         for node, size in sizes.items()
     }
-    router = Router(list(shapes.values()), frame.upright)
+    router = Router(list(shapes.values()), axes.upright)
     index = {node: position for position, node in enumerate(graph.nodes)}
     edges: list[Mark] = []
     # The edges that have no choice go first.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import isfinite, nan
 from typing import Any, NamedTuple, TypeAlias
 
@@ -58,10 +58,10 @@ class _Axis(NamedTuple):
         return [f"{tick:.{digits}g}".replace("-", "−") for tick in ticks]
 
 
-def _frame(axis: _Axis, width: float) -> list[Mark]:
+def _grid(texts: Sequence[str], heights: Iterable[float], width: float = _WIDTH) -> list[Mark]:
+    """A line across the plot at each height, with its label to the left."""
     marks: list[Mark] = []
-    for tick, text in zip(axis.ticks, axis.labels()):
-        y, label = axis.at(tick), prose(text)
+    for label, y in zip(map(prose, texts), heights):
         marks.append(polyline("grid", [(0, y), (width, y)]))
         marks.append(Text("label", label, (-4 - SMALL * label.width / 2, y), SMALL))
     return marks
@@ -97,7 +97,7 @@ def _finish(
     plot = Scene(marks)
     legend: list[Mark] = []
     x = y = 0.0
-    for style, text in keys:
+    for style, text in dict.fromkeys(keys):
         label = prose(text)
         width = 12 + SMALL * label.width
         if x and x + width > plot.bounds.width:
@@ -152,7 +152,7 @@ def bar_figure(
     longest = max((SMALL * prose(group).width + 8 for group in groups), default=0.0)
     room = max(slots * bar, longest if longest * len(groups) <= 1.6 * _WIDTH else 0.0)
     width, zero = room * max(len(groups), 1), axis.at(0)
-    marks, keys = _frame(axis, width), _keys(colours)
+    marks, keys = _grid(axis.labels(), map(axis.at, axis.ticks), width), _keys(colours)
     for index, entry in enumerate(entries):
         for group, (value, low, high) in enumerate(entry):
             x = room * (group + 0.5) + bar * (index - (len(entries) - 1) / 2)
@@ -165,9 +165,7 @@ def bar_figure(
                 if bounded:
                     shape = Extent(left, axis.at(low), right, axis.at(high))
                     marks += [rectangle(_style("range", index), shape), rectangle("empty", shape)]
-                    keys += [("empty", "not determined")] * (
-                        ("empty", "not determined") not in keys
-                    )
+                    keys.append(("empty", "not determined"))
                 else:
                     marks.append(Text("label", prose("?"), (x, zero + 7), SMALL))
             elif bounded and low < high:
@@ -193,7 +191,7 @@ def density_figure(
         [x + dx for x in seen for dx in ((-1, 1) if len(seen) == 1 else (0,))], _WIDTH
     )
     up = _Axis.over([0.0, *(y for trace in traces for _, y in trace)], _HEIGHT)
-    marks, zero = _frame(up, _WIDTH), up.at(0)
+    marks, zero = _grid(up.labels(), map(up.at, up.ticks)), up.at(0)
     for index, trace in enumerate(traces):
         if points := [(across.at(x), up.at(y)) for x, y in trace]:
             area = [(points[0][0], zero), *points, (points[-1][0], zero)]
@@ -214,7 +212,7 @@ def band_figure(
     order = sorted(range(len(places)), key=places.__getitem__)
     ends = [end for band in bands.values() for pair in band for end in pair if isfinite(end)]
     across, up = _Axis.over(places, _WIDTH), _Axis.over([*values, *ends], _HEIGHT)
-    marks = _frame(up, _WIDTH)
+    marks = _grid(up.labels(), map(up.at, up.ticks))
 
     def trace(heights: Sequence[float]) -> list[tuple[float, float]]:
         return [(across.at(places[i]), min(max(up.at(heights[i]), 0), _HEIGHT)) for i in order]
@@ -227,14 +225,6 @@ def band_figure(
     marks += [polyline("curve-1", trace(values)), *_base(across)]
     marks.append(Text("label", prose(name), (_WIDTH / 2, Scene(marks).bounds.bottom - 8), SMALL))
     return _finish(marks, keys, title, {})
-
-
-def _row_labels(rows: Sequence[str], heights: Sequence[float]) -> list[Mark]:
-    marks: list[Mark] = []
-    for label, y in zip(map(prose, rows), heights):
-        marks.append(polyline("grid", [(0, y), (_WIDTH, y)]))
-        marks.append(Text("label", label, (-4 - SMALL * label.width / 2, y), SMALL))
-    return marks
 
 
 def _whisker(across: _Axis, ends: Sequence[float], y: float) -> list[Mark]:
@@ -257,7 +247,7 @@ def dot_figure(
     numbers += [] if reference is None else [reference]
     across = _Axis.over(list(filter(isfinite, numbers)), _WIDTH)
     heights, marks = [13.0 * (len(rows) - row) for row in range(len(rows))], _base(across)
-    marks += _row_labels(rows, heights)
+    marks += _grid(rows, heights)
     if reference is not None:
         marks.append(
             polyline("empty", [(across.at(reference), y) for y in (0, 13.0 * len(rows) + 6)])
@@ -280,7 +270,7 @@ def range_figure(
     numbers = [x for each in ranges.values() for ends in each for x in ends if isfinite(x)]
     across, keys = _Axis.over([0.0, *numbers], _WIDTH), {}
     heights, marks = [16.0 * (len(rows) - row) for row in range(len(rows))], _base(across)
-    marks += _row_labels(rows, heights)
+    marks += _grid(rows, heights)
     pale, solid, whiskers = ranges.values()
     for style, name, each in zip(("range-1", "bar-1", "copy"), ranges, (pale, solid, whiskers)):
         for row, ends in enumerate(each):

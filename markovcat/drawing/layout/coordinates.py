@@ -1,7 +1,7 @@
 """Coordinates across the rows, from a linear programme that straightens the wires.
 
-Layout always runs from bottom to top. A `Orientation` turns the result, but never the labels, so it
-also says how much room a label takes across and along the wires.
+Layout always runs from bottom to top. An `Orientation` turns the result, but never the labels, so
+it also says how much room a label takes across and along the wires.
 """
 
 from __future__ import annotations
@@ -58,41 +58,41 @@ class Body(NamedTuple):
     point: float = 0.0
 
 
-def body(item: Item, frame: Orientation) -> Body:
+def body(item: Item, axes: Orientation) -> Body:
     if item.inset:
         return Body(item.inset.width, item.inset.depth)
-    across, along = frame.extent(item.title, NORMAL)
+    across, along = axes.extent(item.title, NORMAL)
     if item.ins or not item.outs:
-        pad = (11, 7) if frame.upright else (9, 11)
+        pad = (11, 7) if axes.upright else (9, 11)
         return Body(max(across + pad[0], 20), max(along + pad[1], 18))
     if across <= 34 and along <= 14:
         depth = 2 * along + (4 if across < 12 else 8)
         return Body(max((across + 5) / (1 - (along + 2.6) / depth), 26), depth, depth)
-    point = min(4 + across / 9, 12) if frame.upright else 8
-    return Body(max(across + 10, 20), along + (5 if frame.upright else 7) + point, point)
+    point = min(4 + across / 9, 12) if axes.upright else 8
+    return Body(max(across + 10, 20), along + (5 if axes.upright else 7) + point, point)
 
 
-def _overhang(port: Port, frame: Orientation) -> float:
+def _overhang(port: Port, axes: Orientation) -> float:
     """How far the label of a box's output reaches beside its wire."""
-    return frame.extent(port.label, SMALL)[0] + LABEL_GAP if port.label else 0.0
+    return axes.extent(port.label, SMALL)[0] + LABEL_GAP if port.label else 0.0
 
 
 class _Placer:
-    def __init__(self, frame: Orientation) -> None:
-        self.frame, self.programme = frame, Programme()
+    def __init__(self, axes: Orientation) -> None:
+        self.axes, self.programme = axes, Programme()
         self.ports: dict[Port, int] = {}
         self.sides: dict[Item, tuple[int, int]] = {}
 
     def _boundary(self, item: Item) -> None:
-        ports, turned = item.ins + item.outs, self.frame.turns(item)
+        ports, turned = item.ins + item.outs, self.axes.turns(item)
         for port in ports:
             self.ports[port] = self.programme.variable()
         for pair in pairwise(ports):
-            room = sum(self.frame.extent(port.label, NORMAL, turned)[0] for port in pair) / 2
+            room = sum(self.axes.extent(port.label, NORMAL, turned)[0] for port in pair) / 2
             self.programme.separate(self.ports[pair[0]], self.ports[pair[1]], max(PITCH, room + 7))
 
     def _box(self, item: Item) -> None:
-        programme, width = self.programme, body(item, self.frame).width
+        programme, width = self.programme, body(item, self.axes).width
         left, right = self.sides[item] = programme.variable(), programme.variable()
         if inset := item.inset:
             self.ports.update((port, programme.variable()) for port in item.ins + item.outs)
@@ -103,13 +103,13 @@ class _Placer:
         for ports in filter(None, (item.ins, item.outs)):
             at = [programme.variable() for _ in ports]
             self.ports.update(zip(ports, at))
-            gaps = [max(PITCH, _overhang(port, self.frame) + 5) for port in ports[:-1]]
+            gaps = [max(PITCH, _overhang(port, self.axes) + 5) for port in ports[:-1]]
             for pair, gap in zip(pairwise(at), gaps):
                 programme.separate(*pair, gap)
             programme.separate(left, at[0], MARGIN)
             programme.require([(left, 1), (right, 1), (at[0], -1), (at[-1], -1)], 0, 0)
             width = max(width, sum(gaps) + 2 * MARGIN)
-        least = body(item, self.frame).width
+        least = body(item, self.axes).width
         programme.require([(right, 1), (left, -1)], least, width + _STRETCH)
         programme.shorten(left, right, 0.45)
 
@@ -132,7 +132,7 @@ class _Placer:
         self.programme.separate(self.sides[first][1], edge, gap)
         if first.outs and first.outs[-1].label:
             port = first.outs[-1]
-            self.programme.separate(self.ports[port], edge, _overhang(port, self.frame) + 6)
+            self.programme.separate(self.ports[port], edge, _overhang(port, self.axes) + 6)
 
     def _straighten(self, port: Port, symmetric: bool) -> None:
         ends = sorted(port.links, key=lambda end: end.place)
@@ -173,10 +173,10 @@ class _Placer:
 
 
 def place(
-    layouts: Sequence[Layers], frame: Orientation, kept: Iterable[tuple[Item, Item]] = ()
+    layouts: Sequence[Layers], axes: Orientation, kept: Iterable[tuple[Item, Item]] = ()
 ) -> None:
     """Give every port and item its coordinates. The boxes of a `kept` pair get the same centre."""
-    placer = _Placer(frame)
+    placer = _Placer(axes)
     for rows in layouts:
         placer.add(rows)
     for before, after in kept:

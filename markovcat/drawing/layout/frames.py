@@ -10,9 +10,9 @@ _MARGIN, _BEND = 7.0, 9.0
 
 def inset(panel: Panel, given: int) -> Inset:
     """What goes inside the frame, for a panel whose last `given` outputs are conditioned on."""
-    frame, bounds = panel.frame, panel.scene.bounds
-    low, high = (bounds.left, bounds.right) if frame.upright else (-bounds.top, -bounds.bottom)
-    top = length(bands([panel.rows], frame))
+    axes, bounds = panel.axes, panel.scene.bounds
+    low, high = (bounds.left, bounds.right) if axes.upright else (-bounds.top, -bounds.bottom)
+    top = length(bands([panel.rows], axes))
     starts, ends = ([p.x for p in side] for side in (panel.rows[0][0].outs, panel.rows[-1][0].ins))
     marks, made = list(panel.scene.marks), ends[: len(ends) - given]
     depth = top + _BEND * given + 4
@@ -20,10 +20,10 @@ def inset(panel: Panel, given: int) -> Inset:
         starts.append(high + _MARGIN + PITCH * lane)
         peak, side = top + 4 / 3 * _BEND * (lane + 1), starts[-1]
         course = [(x, peak), (side, peak), (side, top)], [(side, 0.0)]
-        segments = tuple(tuple(frame.point(*at) for at in segment) for segment in course)
-        marks.append(Outline("wire", frame.point(x, top), segments))
-    marks += [Outline("wire", frame.point(x, top), ((frame.point(x, depth),),)) for x in made]
+        segments = tuple(tuple(axes.point(*at) for at in segment) for segment in course)
+        marks.append(Outline("wire", axes.point(x, top), segments))
+    marks += [Outline("wire", axes.point(x, top), ((axes.point(x, depth),),)) for x in made]
     left = low - _MARGIN
     ins, outs = ([x - left for x in side] for side in (starts, made))
     width = max([high, *starts]) + _MARGIN - left
-    return Inset(Scene(Scene(marks).shifted(*frame.point(-left, 0))), width, depth, ins, outs)
+    return Inset(Scene(Scene(marks).shifted(*axes.point(-left, 0))), width, depth, ins, outs)

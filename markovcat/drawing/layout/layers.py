@@ -77,8 +77,8 @@ class Item:
         return self
 
 
-Row: TypeAlias = list[Item]
-Layers: TypeAlias = list[Row]
+Layer: TypeAlias = list[Item]
+Layers: TypeAlias = list[Layer]
 
 
 def link(source: Port, target: Port) -> None:
@@ -86,9 +86,9 @@ def link(source: Port, target: Port) -> None:
     target.links.append(source)
 
 
-def extend(source: Port, row: Row, key: Hashable = None) -> Port:
+def extend(source: Port, row: Layer) -> Port:
     """Carry a wire through one more row, and return its new end."""
-    item = Item("wire", key).with_ports([None], [None])
+    item = Item("wire").with_ports([None], [None])
     link(source, item.ins[0])
     row.append(item)
     return item.outs[0]
@@ -108,7 +108,7 @@ def unbundle(rows: Layers) -> None:
 def bundle(rows: Layers) -> None:
     """Join neighbouring wires that come from one port, which moves their copy up."""
     for row in rows:
-        joined: Row = []
+        joined: Layer = []
         for item in row:
             last = joined[-1] if joined else None
             if last and last.kind == item.kind == "wire" and last.ins[0].links == item.ins[0].links:

@@ -13,7 +13,7 @@ from math import copysign, inf
 from typing import NamedTuple
 
 from markovcat.drawing.layout.coordinates import LABEL_GAP, Orientation, body
-from markovcat.drawing.layout.layers import Item, Layers, Port, Row
+from markovcat.drawing.layout.layers import Item, Layer, Layers, Port
 from markovcat.drawing.scene import (
     KAPPA,
     NORMAL,
@@ -42,14 +42,14 @@ class Band(NamedTuple):
     channel: float
 
 
-def _outs(row: Row) -> list[Port]:
+def _outs(row: Layer) -> list[Port]:
     return [port for item in row for port in item.outs]
 
 
-def _band(row: Row, frame: Orientation) -> Band:
+def _band(row: Layer, axes: Orientation) -> Band:
     boxes = [item for item in row if item.kind == "box"]
     ports = _outs(row)
-    labels = [frame.extent(port.label, SMALL)[1] for port in _outs(boxes) if port.label]
+    labels = [axes.extent(port.label, SMALL)[1] for port in _outs(boxes) if port.label]
     dotted = [port for port in ports if len(port.links) != 1]
     stubs = max(labels) + (6 if dotted else 3) if labels else 0.0
     if any(port.item.kind != "wire" for port in dotted):
@@ -60,13 +60,13 @@ def _band(row: Row, frame: Orientation) -> Band:
     channel = max(12.0, 4.4 * reach**0.5) if reach > _STRAIGHT else 7.0
     if reach <= _STRAIGHT and not stubs:
         channel = 0.0 if all(item.kind == "wire" for item in row) else 12.0
-    return Band(max((body(item, frame).depth for item in boxes), default=0.0), stubs, channel)
+    return Band(max((body(item, axes).depth for item in boxes), default=0.0), stubs, channel)
 
 
-def bands(layouts: Sequence[Layers], frame: Orientation) -> list[Band]:
+def bands(layouts: Sequence[Layers], axes: Orientation) -> list[Band]:
     """Heights that suit each of several layouts with equally many rows."""
     return [
-        Band(*map(max, zip(*(_band(row, frame) for row in rows))))
+        Band(*map(max, zip(*(_band(row, axes) for row in rows))))
         for rows in list(zip(*layouts))[:-1]
     ]
 
@@ -79,10 +79,10 @@ class Panel:
     """One diagram, drawn. `points` says where each port of a box or of the boundary is."""
 
     def __init__(
-        self, rows: Layers, heights: Sequence[Band], frame: Orientation, total: float, accent: bool
+        self, rows: Layers, heights: Sequence[Band], axes: Orientation, total: float, accent: bool
     ) -> None:
         """The boundary wires grow to make the length `total`. `accent` colours the inputs."""
-        self.rows, self.frame, self.accent = rows, frame, accent
+        self.rows, self.axes, self.accent = rows, axes, accent
         self.boxes: dict[Hashable, Extent] = {}
         self.wire_labels: dict[Hashable, list[Extent]] = {}
         self.points: dict[Port, Point] = {}
@@ -100,23 +100,23 @@ class Panel:
             level += band.channel
         self._boundary(rows[0][0], 0.0, -1)
         self._boundary(rows[-1][0], total, 1)
-        self.middle = frame.point(0, total / 2)
+        self.middle = axes.point(0, total / 2)
         marks = [*self._wires(), *sorted(self._marks, key=_painting_order)]
         empty = Extent.around(self.middle, 20, 20)
         self.scene = Scene(marks or [rectangle("empty", empty)])
 
     def on_axis(self, scene: Scene) -> Scene:
         """A scene of this panel, moved so that an equals sign at height 0 is at its middle."""
-        _, axis = self.middle if self.frame.upright else scene.bounds.centre
+        _, axis = self.middle if self.axes.upright else scene.bounds.centre
         return Scene(scene.shifted(0, -axis))
 
     def _at(self, port: Port, level: float) -> None:
-        self._levels[port], self.points[port] = level, self.frame.point(port.x, level)
+        self._levels[port], self.points[port] = level, self.axes.point(port.x, level)
 
     def _box(self, item: Item, ceiling: float, band: Band) -> None:
-        point, box = self.frame.point, item.box
-        _, depth, tip = body(item, self.frame)
-        top = ceiling if self.frame.upright else ceiling - (band.boxes - depth) / 2
+        point, box = self.axes.point, item.box
+        _, depth, tip = body(item, self.axes)
+        top = ceiling if self.axes.upright else ceiling - (band.boxes - depth) / 2
         left, right, bottom = item.left, item.right, top - depth
         middle = (left + right) / 2
         bounds = self.boxes[item.key] = Extent.of([point(left, bottom), point(right, top)])
@@ -143,7 +143,7 @@ class Panel:
             ]
             self._marks.append(polyline("deterministic", [point(*at) for at in bar], closed=True))
         if item.title and not item.inset:
-            along = self.frame.extent(item.title, NORMAL)[1]
+            along = self.axes.extent(item.title, NORMAL)[1]
             centre = top - along / 2 - (2.6 if tip == depth else 3.5) if tip else top - depth / 2
             centre -= 0.5 if box and box.deterministic else 0
             self._marks.append(Text("label", item.title, point(middle, centre)))
@@ -153,19 +153,19 @@ class Panel:
         for port in item.outs:
             self._at(port, top)
             if port.label:
-                across, along = self.frame.extent(port.label, SMALL)
+                across, along = self.axes.extent(port.label, SMALL)
                 at = point(port.x + LABEL_GAP + across / 2, top + 2.5 + along / 2)
                 self._marks.append(Text("wire-label", port.label, at, SMALL))
                 self.wire_labels[item.key].append(self._marks[-1].bounds)
 
     def _boundary(self, item: Item, level: float, outwards: int) -> None:
-        turned = self.frame.turns(item)
+        turned = self.axes.turns(item)
         style = "input-label" if self.accent and item.kind == "inputs" else "label"
         for port in item.ins + item.outs:
             self._at(port, level)
             if port.label:
-                along = self.frame.extent(port.label, NORMAL, turned)[1]
-                at = self.frame.point(port.x, level + outwards * (2.5 + along / 2))
+                along = self.axes.extent(port.label, NORMAL, turned)[1]
+                at = self.axes.point(port.x, level + outwards * (2.5 + along / 2))
                 self._marks.append(Text(style, port.label, at, NORMAL, turned))
 
     def _channel(self, ports: list[Port], level: float, height: float) -> None:
@@ -214,13 +214,13 @@ class Panel:
                 level = self._forks[port]
                 pending += [(port, style, level, [end]) for end in ends[::-1]]
                 dots.append(
-                    Disc("copy" if ends else "discard", self.frame.point(port.x, level), DOT)
+                    Disc("copy" if ends else "discard", self.axes.point(port.x, level), DOT)
                 )
             yield self._path(style, start, [*segments, ((port.x, level),)])
         yield from sorted(dots, key=lambda dot: dot.style)
 
     def _path(self, style: str, start: Point, segments: list[Segment]) -> Outline:
-        point = self.frame.point
+        point = self.axes.point
         moving = [
             tuple(point(*at) for at in segment)
             for previous, segment in pairwise([(start,), *segments])
@@ -229,17 +229,17 @@ class Panel:
         return Outline(style, point(*start), tuple(moving))
 
 
-def level_panels(layouts: Sequence[Layers], frame: Orientation, accent: bool) -> list[Panel]:
+def level_panels(layouts: Sequence[Layers], axes: Orientation, accent: bool) -> list[Panel]:
     """Panels whose rows are level with each other."""
-    heights = bands(layouts, frame)
-    return [Panel(rows, heights, frame, length(heights), accent) for rows in layouts]
+    heights = bands(layouts, axes)
+    return [Panel(rows, heights, axes, length(heights), accent) for rows in layouts]
 
 
-def equally_long(layouts: Sequence[Layers], frame: Orientation, accent: bool) -> list[Panel]:
+def equally_long(layouts: Sequence[Layers], axes: Orientation, accent: bool) -> list[Panel]:
     """Panels of one length, each with rows of its own heights."""
-    heights = [bands([rows], frame) for rows in layouts]
+    heights = [bands([rows], axes) for rows in layouts]
     total = max(28.0, *map(length, heights))
-    return [Panel(rows, own, frame, total, accent) for rows, own in zip(layouts, heights)]
+    return [Panel(rows, own, axes, total, accent) for rows, own in zip(layouts, heights)]
 
 
 def _clears(port: Port, end: float, ports: list[Port]) -> bool:

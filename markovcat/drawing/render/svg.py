@@ -13,14 +13,14 @@ from markovcat.drawing.options import Theme
 from markovcat.drawing.scene import Disc, Mark, Outline, Scene, Text, number
 from markovcat.drawing.styles import STYLES, palette
 from markovcat.drawing.text.fonts import Contour, Point
-from markovcat.drawing.text.typeset import printable
+from markovcat.drawing.text.typeset import encodable
 
 _EM = 1000  # glyphs are defined on a grid of whole numbers
 
 
 def escaped(text: str) -> str:
     """`text` for XML or HTML, where none of it is markup."""
-    return escape(printable(text))
+    return escape(encodable(text))
 
 
 def _point(point: Point) -> str:

@@ -128,7 +128,7 @@ def character(text: str, face: str) -> Glyph:
     elif face == WIDE_ROMAN and text in "_<>":
         room = 0.75
     return _measured(
-        text, room, tuple(moved(_contours(*font.get_path()), (room - advance) / 2, 0, 1))
+        text, room, tuple(transformed(_contours(*font.get_path()), (room - advance) / 2, 0, 1))
     )
 
 
@@ -184,10 +184,10 @@ def formula(source: str) -> Glyph:
         ) from error
     ink = float(width) / _UNITS
     room = 1.08 * ink + 0.04  # LaTeX spaces a formula more widely
-    return _measured(source, room, tuple(moved(_contours(*outline), (room - ink) / 2, 0, 1)))
+    return _measured(source, room, tuple(transformed(_contours(*outline), (room - ink) / 2, 0, 1)))
 
 
-def moved(contours: Iterable[Contour], x: float, y: float, scale: float) -> list[Contour]:
+def transformed(contours: Iterable[Contour], x: float, y: float, scale: float) -> list[Contour]:
     """Contours scaled, and then shifted."""
 
     def place(point: Point) -> Point:
@@ -227,13 +227,13 @@ def foreign_contours(text: str, width: float) -> tuple[Contour, ...]:
         half = (len(code) + 1) // 2
         for index, digit in enumerate(code):
             x, y = 0.26 * (index % half), 0.35 - 0.42 * (index // half)
-            contours += moved(character(digit, ROMAN).contours, x, y, 0.5)
+            contours += transformed(character(digit, ROMAN).contours, x, y, 0.5)
     else:
         x = 0.0
         for letter in text:
             if room := _estimated_width(letter):
-                contours += moved(foreign_contours(letter, room), x, 0, 1)
+                contours += transformed(foreign_contours(letter, room), x, 0, 1)
                 x += room
     reach = max(x for x, _ in _ends(contours))
     scale = width / reach if reach > width else 1.0
-    return tuple(moved(contours, (width - scale * reach) / 2, 0, scale))
+    return tuple(transformed(contours, (width - scale * reach) / 2, 0, scale))

@@ -111,10 +111,10 @@ class Label:
     def contours(self) -> Iterator[Contour]:
         """The whole label as outlines."""
         for glyph, x, y, scale in self.glyphs:
-            yield from fonts.moved(glyph.outlines(), x, y, scale)
+            yield from fonts.transformed(glyph.outlines(), x, y, scale)
 
 
-def printable(text: str) -> str:
+def encodable(text: str) -> str:
     """`text` without the characters that XML, LaTeX or UTF-8 cannot hold."""
     return _UNPRINTABLE.sub(" ", text)
 
@@ -203,7 +203,7 @@ def _checked(source: str) -> str:
             f"The label {source[:40]!r}... has more than {MAX_LABEL:,} characters. Shorten the "
             f"names with labels={{...}}, or draw a smaller part."
         )
-    return printable(source)
+    return encodable(source)
 
 
 def mathematics(latex: str) -> Label:

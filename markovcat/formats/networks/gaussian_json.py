@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from markovcat.backends.gaussian.normal import Normal
 from markovcat.causal.model import CausalModel
 from markovcat.errors import FormatError, MarkovError, TooLargeError, error_on
-from markovcat.formats.export import mechanisms_of
+from markovcat.formats.export import kernels_of
 from markovcat.formats.networks.builder import graph_of
 from markovcat.names import as_names, listing, unknown
 
@@ -29,7 +29,7 @@ class LinearMechanism(NamedTuple):
 def regressions_of(model: CausalModel, target: str) -> dict[str, LinearMechanism]:
     """The mechanisms of a Gaussian model whose variables are single numbers."""
     result = {}
-    for name, normal in mechanisms_of(model, Normal, "Gaussian", target).items():
+    for name, normal in kernels_of(model, Normal, "Gaussian", target).items():
         if normal.cov.size != 1:
             raise MarkovError(f"{target} cannot hold the vector {name!r}. Split it into numbers.")
         slopes = dict(zip(model.parents(name), normal.matrix[0].tolist()))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from markovcat.errors import MarkovError
-from markovcat.proofs.tactics.matching import Host, marginals
+from markovcat.proofs.tactics.matching import Host, kept_outputs
 from markovcat.proofs.tactics.rules import kernel_from
 from markovcat.wiring.calculus import after, composite
 from markovcat.wiring.core import Box, Builder, Wiring
@@ -38,7 +38,7 @@ def factors(wiring: Wiring, p: Wiring) -> Iterator[Wiring]:
     if wiring.dom != p.dom:
         return
     marker, host = Box("", p.dom, p.cod, kind="hole"), Host(wiring)
-    for kept in marginals(p, marker.wiring):
+    for kept in kept_outputs(p, marker.wiring):
         filling = marker.wiring.keep(kept)
         for embedding in host.embeddings(p.keep(kept)):
             for match in embedding.matches(filling):

@@ -204,7 +204,7 @@ def census(wiring: Wiring) -> Counter[Box]:
     return Counter(node.box for node in wiring.nodes)
 
 
-def marginals(lhs: Wiring, rhs: Wiring) -> Iterator[tuple[int, ...]]:
+def kept_outputs(lhs: Wiring, rhs: Wiring) -> Iterator[tuple[int, ...]]:
     """The outputs to keep for each part of `lhs` that discarding can leave, the whole first.
 
     Parts on which the two sides agree are left out.

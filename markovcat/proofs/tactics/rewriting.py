@@ -10,7 +10,7 @@ from markovcat.checker import Theorem
 from markovcat.errors import MarkovError
 from markovcat.notation.formulas import box_name
 from markovcat.proofs.tactics import rules
-from markovcat.proofs.tactics.matching import Embedding, Host, Match, census, marginals
+from markovcat.proofs.tactics.matching import Embedding, Host, Match, census, kept_outputs
 from markovcat.wiring.calculus import disintegrated
 from markovcat.wiring.core import Box, Wiring
 from markovcat.wiring.netlist import Key, Part, assemble, parts_of
@@ -125,7 +125,9 @@ def _block(wiring: Wiring, shown: tuple[int, ...], leaks: tuple[int, ...]) -> se
 
 def rules_of(theorem: Theorem, reason: str) -> list[Rule]:
     """The theorem from left to right, and what is left of it when outputs are discarded."""
-    return [Rule(rules.keep(theorem, kept), reason) for kept in marginals(theorem.lhs, theorem.rhs)]
+    return [
+        Rule(rules.keep(theorem, kept), reason) for kept in kept_outputs(theorem.lhs, theorem.rhs)
+    ]
 
 
 def defining_equation(conditional: Box) -> Theorem:

@@ -30,7 +30,7 @@ Forms = Sequence[Sequence[Wiring]]  # each side of an equation, then diagrams th
 class _Use(NamedTuple):
     """An assumption with the measures of its rule, `p` in the premise and `q` in the conclusion.
 
-    Those of a domination may follow a kernel, which makes some parameters and then their inputs.
+    A domination may be used after a `context`, whose last outputs are the inputs of its measures.
     """
 
     assumption: Dominated | Complete

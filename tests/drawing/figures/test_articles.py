@@ -9,7 +9,7 @@ import markovcat as mc
 from markovcat.drawing.render.latex import SCALE
 from markovcat.prover import library
 from tests.drawing.pictures import AWKWARD
-from tests.drawing.test_formats import SCRIPTS, compile_latex, needs, pdf_text
+from tests.drawing.render.test_formats import SCRIPTS, compile_latex, needs, pdf_text
 from tests.prover.test_theorems import STATEMENTS
 
 FRONT_DOOR, NAPKIN = "X -> M -> Y; X <-> Y", "W -> Z -> X -> Y; W <-> X; W <-> Y"
