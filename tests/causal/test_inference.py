@@ -72,6 +72,7 @@ def thresholds(request, monkeypatch):
         monkeypatch.setattr(contraction, "SMALL", 0)
         monkeypatch.setattr(elimination_order, "TINY", 4)
         monkeypatch.setattr(compiled_query, "FOLDED_TERMS", 16)
+        monkeypatch.setattr(compiled_query, "DRAWING_TERMS", 4)
         monkeypatch.setattr(compiled_query, "BATCH_CELLS", 8 * compiled_query.SMALL)
 
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from functools import cached_property
+from graphlib import TopologicalSorter
 from itertools import count, repeat
 from math import prod
 from operator import itemgetter
@@ -18,6 +19,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from markovcat.backends.finite.categorical import Block, fill
 from markovcat.backends.finite.engine.contraction import (
     ROW,
     SMALL,
@@ -44,6 +46,8 @@ TablesOf: TypeAlias = dict[str, list[ScopedTable]]  # the tables that each piece
 FOLDED_TERMS = 1 << 16  # the most work that a step may take to serve every value at once
 FOLDED_CELLS = 1 << 20  # the largest table that a plan holds on to
 BATCH_CELLS = 1 << 21
+DRAWS_A_CASE = 64
+DRAWING_TERMS = 1 << 21  # drawing from a table takes as long as summing this many terms
 MAX_REMEMBERED = 1024
 WHOLE_AXIS = slice(None)
 _SCOPE, _TABLE = itemgetter(0), itemgetter(1)
@@ -117,16 +121,15 @@ class SumProduct:
             return self
         return program if program.plan.cost <= plan.cost else self
 
-    def batch(self, places: Array, alone: Callable[[Sequence[Any]], Any] | None = None) -> Array:
-        """The result for each column of `places`, along a last axis, or if dear that of `alone`."""
+    def batch(self, places: Array) -> Array:
+        """The result for each column of `places`, along a last axis."""
         program = self.folded(places.shape[1])
         if not program.picks:
             return program(())[..., None].repeat(places.shape[1], axis=-1)
         if program.plan.cost <= len(program.plan.steps) * FOLDED_TERMS:
             with suppress(TooLargeError):  # the order found for many rows may be far worse
                 return program._together(places)
-        alone = alone or program
-        return np.stack([alone([*row, WHOLE_AXIS]) for row in places.T.tolist()], axis=-1)
+        return np.stack([program([*row, WHOLE_AXIS]) for row in places.T.tolist()], axis=-1)
 
     def _together(self, places: Array) -> Array:
         total = places.shape[1]
@@ -214,6 +217,27 @@ class Aside:
         if len(self.possible) < MAX_REMEMBERED:
             self.possible.add(values)
         return True
+
+    def allows_each(self, places: Array) -> Array:
+        """`allows` for each column. Where sums are dear, most turn up sooner in a sample."""
+        if places.shape[1] * self.weight.plan.cost <= len(self.terms) * DRAWING_TERMS:
+            return self.weight.batch(places) > 0
+        seen = set(map(self.values, zip(*self._draws(places).tolist())))
+        cases = places.T.tolist()
+        return np.array([self.values(c) in seen or self.allows([*c, WHOLE_AXIS]) for c in cases])
+
+    def _draws(self, places: Array) -> Array:
+        """Many copies of the columns, in which the roots are drawn afresh."""
+        free, n = self.terms.keys() - self.fixed.keys(), DRAWS_A_CASE * places.shape[1]
+        n = min(n, 8 * BATCH_CELLS // (len(free) + 8 * len(places)))
+        narrow = np.min_scalar_type(max(self.sizes.values()))
+        draws = places[:, np.arange(n) % places.shape[1]].astype(narrow)
+        codes = dict(zip([*self.fixed, *free], [*draws, *np.zeros((len(free), n), narrow)]))
+        causes = {wire: self.terms[wire][0][:-1] for wire in [*self.roots, *sorted(free)]}
+        order = filter(causes.__contains__, TopologicalSorter(causes).static_order())
+        blocks = [Block(causes[wire], wire, dict([self.terms[wire]])) for wire in order]
+        fill(codes, blocks, self.sizes, np.random.default_rng(0))
+        return draws
 
     def _explained(self, index: Sequence[Any]) -> bool:
         """Whether a greedy choice of causes gives the evidence its values.
@@ -320,7 +344,7 @@ class Posterior:
         if (lost := self._lost(joint, lambda program: program.batch(places))) is not None:
             trusted &= ~lost.reshape(cells.shape).any(axis=0)
         if self.aside:
-            trusted &= self.aside.weight.batch(places, self.aside.allows) > 0
+            trusted &= self.aside.allows_each(places)
         return (cells / np.maximum(total, SAFE)).T.reshape(-1, *joint.shape[:-1]), trusted
 
 
