@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from markovcat import drawing
 from markovcat.errors import MarkovError, TooLargeError
 from markovcat.files import PathLike
 from markovcat.names import listing, primed, state_key, unknown
@@ -314,8 +315,6 @@ class Samples(tuple[Column, ...]):
 
     def plot(self, of: str | int | None = None, path: PathLike | None = None) -> Figure:
         """Bars with two standard errors for an output with few states, or else histograms."""
-        from markovcat import drawing
-
         chosen = range(len(self)) if of is None else [output_position(self.outputs, of)]
         title = ", ".join(self.outputs[position] for position in chosen)
         columns = [self._draws[position] for position in chosen]

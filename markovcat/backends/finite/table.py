@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from markovcat import drawing
 from markovcat.backends.finite.intervals import (
     IntervalTable,
     empty_cells,
@@ -263,8 +264,6 @@ class Table(Result):
         return self._bars().saved_to(path)
 
     def _bars(self, title: str = "", whiskers: tuple[Array, Array] | None = None) -> Figure:
-        from markovcat import drawing
-
         if self.lower.size > MAX_BARS:
             raise TooLargeError(
                 f"The table has {self.lower.size:,} entries, and a plot has at most {MAX_BARS} "

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from markovcat import drawing
 from markovcat.backends.gaussian import affine
 from markovcat.backends.gaussian.affine import Array
 from markovcat.backends.gaussian.affine_support import AffineSupport, linear_text
@@ -322,8 +323,6 @@ class Normal(Result):
 
     def plot(self, *inputs: Any, path: PathLike | None = None) -> Figure:
         """The density of each output coordinate, at the inputs given or else at all 0 and all 1."""
-        from markovcat import drawing
-
         if inputs or not self.inputs:
             states = {"": self.at(*inputs)}
         else:

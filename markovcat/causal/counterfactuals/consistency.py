@@ -12,10 +12,10 @@ from dataclasses import replace
 from markovcat import checker
 from markovcat.causal.counterfactuals.pinning import pinnings
 from markovcat.causal.counterfactuals.reduction import Reduction, unpinned
-from markovcat.causal.identification.derivation import ReasonedStep
 from markovcat.checker import Theorem
 from markovcat.proofs.proof import Proof
 from markovcat.proofs.tactics import rules
+from markovcat.proofs.tactics.rules import ReasonedStep
 from markovcat.questions.worlds import Run, WorldInput, Worlds, random_boxes, with_noise
 from markovcat.wiring.core import Box, Wiring
 from markovcat.wiring.netlist import Key, Part, assemble, needed

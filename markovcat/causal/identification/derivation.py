@@ -30,10 +30,9 @@ from markovcat.notation.formulas import TEXT
 from markovcat.progress import working
 from markovcat.proofs.proof import Proof
 from markovcat.proofs.tactics import global_markov, rules
+from markovcat.proofs.tactics.rules import Links, ReasonedStep
 from markovcat.wiring.assumptions import Assumption, Continuous, FullSupport, side_conditions
 from markovcat.wiring.netlist import Key, Part, needed
-
-ReasonedStep = tuple[Theorem, str]
 
 FACTORISE = "global Markov property (Theorem 3.6)"
 MOST_STEPS = 12  # a longer derivation is shown as two steps
@@ -54,11 +53,11 @@ class Deriver:
         self._sources: dict[tuple[Product, NameTuple], Theorem] = {}
         self._regimes: dict[tuple[MaskedLaw | Product, NameTuple], Regime] = {}
         self._hypotheses: dict[int, Theorem] = {}
-        self.lemmas: list[tuple[list[ReasonedStep], str]] = []  # the proofs of those sources
+        self.lemmas: list[tuple[Links, str]] = []  # the proofs of those sources
         inputs = self.question.inputs
         self.context = Context.of(inputs, inputs if almost_surely else ())
 
-    def conditioning(self, product: Product) -> list[ReasonedStep]:
+    def conditioning(self, product: Product) -> Links:
         """The step from the conditional that is asked for to its mechanisms, if it takes one."""
         question, given = self.question, self.question.conditions
         if not given or question.selected:  # the plan of selected units has its own conditions
@@ -81,7 +80,7 @@ class Deriver:
         outputs: NameTuple,
         context: Context | None = None,
         detail: bool = False,
-    ) -> list[ReasonedStep]:
+    ) -> Links:
         """From the mechanisms of a product to its observed form, with more steps if `detail`."""
         context, links = context or Context.of(inputs), []
         lone = conditioned(product)
@@ -261,9 +260,9 @@ class Deriver:
         drawn = [name for name in inputs if name not in self.question.model.inputs]
         if (source, outputs) not in self._sources:
             links = self.kernel_links(source, inputs, outputs, context)
-            self._sources[source, outputs] = rules.chain(*(link for link, _ in links))
+            self._sources[source, outputs] = rules.along(links)
             fixing = source.among == EVERYONE and drawn and not source.world.rerouted
-            self.lemmas.append((_moving(links), f": fixing {_few(drawn)}" if fixing else ""))
+            self.lemmas.append((rules.moving(links), f": fixing {_few(drawn)}" if fixing else ""))
         return context, self._sources[source, outputs]
 
     def _hypothesis(self, source: MaskedLaw) -> Theorem:
@@ -286,7 +285,10 @@ def derive(estimands: Estimands, plan: Product, sense: Sense) -> Proof:
         links = deriver.conditioning(plan) + deriver.kernel_links(
             plan, question.inputs, question.outcome, deriver.context, detail=True
         )
-    links, lemmas = _moving(links) or links[:1], [lemma for lemma in deriver.lemmas if lemma[0]]
+    links, lemmas = (
+        rules.moving(links) or links[:1],
+        [lemma for lemma in deriver.lemmas if lemma[0]],
+    )
     if not links:
         estimand = estimands.wiring(plan, question.inputs, question.outcome)
         links = [(checker.reflexivity(estimand), "the policies alone")]
@@ -300,7 +302,7 @@ def derive(estimands: Estimands, plan: Product, sense: Sense) -> Proof:
         links = [(rules.chain(*(t for _, (t, _) in g)), reasons[late]) for late, g in groups]
     if sense == "continuous":
         states = deriver.context.wiring(question.inputs)
-        theorem = checker.continuity(rules.chain(*(t for t, _ in links)), question.wiring, states)
+        theorem = checker.continuity(rules.along(links), question.wiring, states)
         lemmas.append((links, ": for almost every treatment"))
         links = [(theorem, "the continuous version is unique (Lemma 4.5)")]
     cited = [Proof(steps, f"lemma {n}{topic}") for n, (steps, topic) in enumerate(lemmas, 1)]
@@ -313,15 +315,13 @@ def conditions(estimands: Estimands, plan: Product, sense: Sense) -> tuple[Assum
     if any(law.given or law.selected for law in question.at_hand):
         # Such a law has conditions of its own, which only its steps tell.
         return side_conditions(derive(estimands, plan, sense).theorem.assumptions)
-    found = [item for link, _ in _moving(deriver.conditioning(plan)) for item in link.assumptions]
+    found = [
+        item for link, _ in rules.moving(deriver.conditioning(plan)) for item in link.assumptions
+    ]
     found += deriver.positivity.conditions(plan, deriver.context, question.outcome)
     if sense == "continuous":
         found += Continuous(question.wiring), FullSupport(deriver.context.wiring(question.inputs))
     return side_conditions(found)
-
-
-def _moving(links: list[ReasonedStep]) -> list[ReasonedStep]:
-    return [link for link in links if link[0].lhs != link[0].rhs]
 
 
 def _whose(units: Units) -> str:

@@ -12,7 +12,8 @@ from markovcat.wiring.core import Box, Wiring
 from markovcat.wiring.netlist import Key, Part, assemble, writers_of
 
 D = TypeVar("D", bound=Any)  # with `premises` of its own kind
-Links = list[tuple[Theorem, str]]  # the steps of a proof, with their reasons
+ReasonedStep = tuple[Theorem, str]
+Links = list[ReasonedStep]  # the steps of a proof
 
 
 def hole(theorem: Theorem) -> Box:

@@ -37,7 +37,7 @@ from markovcat.prover.countermodels.sparse_backend import (
     pushed,
 )
 from markovcat.syntax import sole_box
-from markovcat.wiring.assumptions import Assumption, Hypothesis
+from markovcat.wiring.assumptions import Assumption, Hypothesis, sides_of
 from markovcat.wiring.core import Box, Wiring, definitions
 from markovcat.wiring.netlist import Key, assemble, parts_of
 
@@ -158,7 +158,7 @@ class Refuter:
         self._random = Random(0)
         self._goals = [_forms(goal, self._random) for goal in goals]
         sides = diagrams_in(*goals)
-        wirings = [*sides, *(side for item in self.assumptions for side in item.wirings)]
+        wirings = [*sides, *sides_of(self.assumptions)]
         bound = {box for goal in goals if isinstance(goal, Exists) for box in goal.boxes}
         boxes = definitions(*wirings, *(box.wiring for box in bound))
         self._boxes = [b for b in boxes if not bound or bound.isdisjoint(definitions(b.wiring))]
