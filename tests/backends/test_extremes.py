@@ -44,8 +44,9 @@ def test_a_sum_that_nearly_cancels_keeps_its_digits(seed, big, names):
     assert cancelling_outcome(seed, big, names) == "right"
 
 
-def test_a_formula_keeps_a_small_term_through_several_conditionals():
-    assert vast_outcome(200_291, (4, 10)) == "right"
+@pytest.mark.parametrize("seed", [200_291, 201_612, 202_848, 203_132, 203_707])
+def test_a_formula_keeps_a_small_term_through_several_conditionals(seed):
+    assert vast_outcome(seed, (4, 10)) == "right"
 
 
 def test_many_conditions_with_large_means_are_answered():

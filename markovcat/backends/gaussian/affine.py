@@ -149,7 +149,7 @@ class Conditional(NamedTuple):
     affine: Array
     factor: Array
     constraints: Array
-    errors: Array | None = None  # a bound on the rounding in `affine`, if it is badly scaled
+    errors: Array  # a bound on the rounding in `affine`
     precise: bool = True  # whether rounding is too small to show in it
 
 
@@ -210,7 +210,9 @@ def condition(moments: Array, cut: int, width: int, blurred: bool, worn: float) 
             amplification = np.inf
         if amplification < 1e3:  # far from singular, so there is no rank to decide
             shifted = table[given:, width:] - (scale[given:] * gain) @ unit[:given, width:]
-            return Conditional(shifted, scale[given:] * residual, shifted[:0])
+            spread = terms[given:] + scale[given:] * abs(unit[:given, width:]).sum(axis=0)
+            errors = max(worn, EPSILON) * amplification * spread
+            return Conditional(shifted, scale[given:] * residual, shifted[:0], errors)
 
     # Solving y for some of the noise leaves a well-conditioned regression on the rest of it.
     floors = scale.ravel() * blurred * np.repeat([FAINT, RESOLUTION], [given, cut])

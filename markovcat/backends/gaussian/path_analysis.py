@@ -25,6 +25,7 @@ from markovcat.wiring.netlist import Key
 
 EFFECT_BYTES = 5 * 8  # with the working copies
 DECIMAL_BYTES = 200
+LARGE = 100  # a coefficient, mean or deviation
 SMALL = 100  # up to this many coordinates, one dense solve beats a loop over them
 
 Step = tuple[Normal, Iterable[Key], Iterable[Key]]
@@ -189,6 +190,14 @@ class _Network:
                 raise MarkovError(affine.UNRESOLVED)
         return effects, mean, terms, noise
 
+    def magnifies_errors(self, effects: Array) -> bool:
+        """Whether it has a conditional, and a number so large that its rounding might show."""
+        if all(kernel.errors is None for kernel, _ in self.kernels):
+            return False
+        numbers = np.array(self.weights + self.means + self.scales)
+        arrays = [effects, numbers, *(factor for _, factor in self.blocks)]
+        return any(np.abs(array).max(initial=0) > LARGE for array in arrays)
+
     def inherited_errors(self, effects: Array) -> Array:
         """How far the rounding in conditionals may move each output's slopes, mean and spread.
 
@@ -267,7 +276,7 @@ def sum_over_paths(
         effects[:cut, :count].T, mean[:count], noise[:count], dims, combined, network.blurred
     )
     normal.unrounded = partial(network.decimals, made)
-    if any(kernel.errors is not None for kernel, _ in network.kernels):
+    if network.magnifies_errors(effects):
         _mend(normal, network.inherited_errors(effects[:, :count]))
     return normal
 
