@@ -106,13 +106,21 @@ class ObservedLaws:
         return condition.mapped(self._restated)
 
     def _restated(self, wiring: Wiring) -> Wiring:
+        """The model may name its hidden causes otherwise, so the kernel is assembled afresh."""
         boxes = [node.box for node in wiring.nodes]
-        if not self.laws or not boxes or any(box.kind != "mechanism" for box in boxes):
+        if not boxes or any(box.kind != "mechanism" for box in boxes):
             return wiring
+        running = [box.cod[0] for box in boxes]
+        read = {wire for node in wiring.nodes for wire in node.inputs if wire < len(wiring.dom)}
+        variables = running + [wiring.dom[wire] for wire in read]
+        if len(set(variables)) < len(variables):  # in several worlds, a name is no one wire
+            return wiring
+        keys: list[Key] = [t if i in read else i for i, t in enumerate(wiring.dom)]
+        outputs = [keys[w] if w < len(keys) else wiring.types[w] for w in wiring.outputs]
         own = (at for at in self.others for box in boxes if box.name == own_name(box.cod[0], at))
         law = self._placed(Law((), population=next(own, None)))
-        inputs: dict[Key, str] = {t if i in wiring.read else i: t for i, t in enumerate(wiring.dom)}
-        return assemble(inputs, law.mechanisms(self.target.mechanisms), wiring.cod)
+        new = assemble(dict(zip(keys, wiring.dom)), law.mechanisms(self.target.mechanisms), outputs)
+        return wiring if new == wiring else new
 
 
 def discharge_in(
