@@ -1,7 +1,7 @@
 """Names and states: the conventions that every layer shares."""
 
 import re
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, TypeAlias
 
 from markovcat.errors import MarkovError
@@ -87,6 +87,11 @@ def listing(names: Iterable[object], most: int = 12) -> str:
 
 def braced(names: Iterable[str]) -> str:
     return printable("{" + ", ".join(names) + "}")
+
+
+def states_text(states: Mapping[str, object]) -> str:
+    """Such as `X=1, Y=no`."""
+    return ", ".join(f"{name}={state}" for name, state in states.items())
 
 
 def in_words(names: Sequence[str], most: int = 8) -> str:

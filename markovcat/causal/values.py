@@ -8,7 +8,7 @@ from itertools import product
 from typing import Any, SupportsFloat
 
 from markovcat.errors import MarkovError, PositivityError
-from markovcat.names import listing
+from markovcat.names import listing, states_text
 from markovcat.questions.terms import Term, values_of
 from markovcat.result import Result
 
@@ -65,8 +65,7 @@ class _Numbers(Result):
         lines = []
         for at, number in self._rows():
             text = f"{self.question} = {f'{number:.6g}' if isinstance(number, float) else number}"
-            where = ", ".join(f"{name}={state}" for name, state in at.items())
-            lines.append(f"{text} at {where}" if at else text)
+            lines.append(f"{text} at {states_text(at)}" if at else text)
         return "\n".join(lines)
 
 

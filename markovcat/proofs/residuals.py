@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from markovcat.regression.smooth import Smooth
 
-Floats: TypeAlias = NDArray[np.float64]
+Reals: TypeAlias = NDArray[np.float64]
 Codes: TypeAlias = NDArray[np.intp]
 
 MOST_MULTIPLIED = 12  # conditions that enter the products of `plain_terms`
@@ -24,13 +24,13 @@ STRETCHES, STRETCH_CENTRES, STRETCH_PENALTY = 3, 100, 0.3
 LEAST_STRETCH = 0.05  # so that no direction is lost
 
 
-def ranks(column: NDArray[np.generic]) -> Floats:
+def ranks(column: NDArray[np.generic]) -> Reals:
     """Mid-ranks between -1 and 1."""
     _, codes, counts = np.unique(column, return_inverse=True, return_counts=True)
     return np.asarray((2 * counts.cumsum() - counts)[codes] / len(column) - 1)
 
 
-def scaled(columns: Floats) -> Floats:
+def scaled(columns: Reals) -> Reals:
     """Columns with median 0 and, if they are normal, variance about 1. Outliers change neither."""
     places = (len(columns) * np.array([0.16, 0.5, 0.84])).astype(int)
     low, middle, high = np.sort(columns, axis=0)[places]
@@ -38,7 +38,7 @@ def scaled(columns: Floats) -> Floats:
     return np.asarray((columns - middle) / np.where(spread > 0, spread, 1))
 
 
-def centred(columns: Floats, sizes: Codes) -> Floats:
+def centred(columns: Reals, sizes: Codes) -> Reals:
     """Less their means in consecutive groups of rows."""
     means = np.add.reduceat(columns, sizes.cumsum() - sizes) / sizes[:, None]
     return np.asarray(columns - np.repeat(means, sizes, axis=0))
@@ -47,28 +47,28 @@ def centred(columns: Floats, sizes: Codes) -> Floats:
 class Projection(NamedTuple):
     """Least squares on an orthonormal `basis`, with a mean for each of some consecutive groups."""
 
-    basis: Floats
+    basis: Reals
     sizes: Codes
 
     @staticmethod
-    def on(terms: Floats, sizes: Codes) -> Projection:
+    def on(terms: Reals, sizes: Codes) -> Projection:
         """The first columns of the basis span the first terms."""
         terms = centred(terms, sizes)
         gram = terms.T @ terms
         lower = np.linalg.cholesky(gram + np.diag(1e-9 * gram.diagonal() + 1e-6))
         return Projection(terms @ np.linalg.inv(lower).T, sizes)
 
-    def residuals(self, targets: Floats) -> Floats:
+    def residuals(self, targets: Reals) -> Reals:
         left = centred(targets, self.sizes)
         return np.asarray(left - self.basis @ (self.basis.T @ left))
 
-    def freedom(self) -> Floats:
+    def freedom(self) -> Reals:
         """A column with one minus the leverage of each row."""
         squares = np.einsum("ij,ij->i", self.basis, self.basis)
-        leverages: Floats = np.repeat(1 / self.sizes, self.sizes) + squares
+        leverages: Reals = np.repeat(1 / self.sizes, self.sizes) + squares
         return np.maximum(1 - leverages, 1e-3)[:, None]
 
-    def agreement(self, targets: Floats, nearest: Codes) -> Floats:
+    def agreement(self, targets: Reals, nearest: Codes) -> Reals:
         """For each target, the correlation of a row's residual with those of its `nearest` rows.
 
         The fit itself sets them against each other, which is undone.
@@ -82,7 +82,7 @@ class Projection(NamedTuple):
         return np.asarray(products / freedom / (variances + 1e-12))
 
 
-def plain_terms(numbers: Floats) -> Floats:
+def plain_terms(numbers: Reals) -> Reals:
     """Lines, squares, products and curves of some `scaled` columns, one for ten rows at most."""
     first, second = np.triu_indices(min(numbers.shape[1], MOST_MULTIPLIED), 1)
     curves = chebvander(np.tanh(numbers.T / 2), 5).transpose(2, 0, 1)[1:]
@@ -90,14 +90,14 @@ def plain_terms(numbers: Floats) -> Floats:
     return np.vstack(terms)[: max(len(numbers) // 10, numbers.shape[1])].T
 
 
-def learned_terms(targets: Floats, numbers: Floats, strata: Codes) -> Floats:
+def learned_terms(targets: Reals, numbers: Reals, strata: Codes) -> Reals:
     """The curves, products and thresholds that the default learner picks. Strata are sorted."""
     x = np.column_stack([numbers, strata.clip(max=MOST_STRATA)]) if strata.any() else numbers
     within = centred(targets, np.unique(strata, return_counts=True)[1])
     return Smooth(x, within, categorical=range(numbers.shape[1], x.shape[1])).whitened(x)
 
 
-def distances(points: Floats, strata: Codes, centres: Codes) -> Floats:
+def distances(points: Reals, strata: Codes, centres: Codes) -> Reals:
     """From each row to some of the rows. Enough of them span any function, kinks and all."""
     lengths = np.einsum("ij,ij->i", points, points)
     squares = lengths[:, None] + lengths[centres] - 2 * points @ points[centres].T
@@ -105,14 +105,14 @@ def distances(points: Floats, strata: Codes, centres: Codes) -> Floats:
     return np.asarray(np.sqrt(squares + ROUNDING * points.shape[1] + 4 * apart))
 
 
-def nearest_rows(points: Floats, strata: Codes, count: int) -> Codes:
+def nearest_rows(points: Reals, strata: Codes, count: int) -> Codes:
     """For each row, the others that are closest to it."""
     apart = distances(points, strata, np.arange(len(points)))
     np.fill_diagonal(apart, np.inf)
     return np.argpartition(apart, count, axis=1)[:, :count]
 
 
-def stretching(targets: Floats, points: Floats, strata: Codes) -> Floats:
+def stretching(targets: Reals, points: Reals, strata: Codes) -> Reals:
     """A linear map that stretches the points along the directions in which the targets change.
 
     It is the root of the mean outer product of a fit's gradients, which sharpens with each refit.

@@ -21,7 +21,7 @@ from numpy.typing import ArrayLike
 from markovcat.backends.samples import Column, generator
 from markovcat.errors import MarkovError
 from markovcat.proofs import residuals
-from markovcat.proofs.residuals import Codes, Floats, Projection, ranks, scaled
+from markovcat.proofs.residuals import Codes, Projection, Reals, ranks, scaled
 
 DEGREE = 3  # of the polynomials that stand for a measurement
 MOST_LEVELS = 16  # of one variable that get a feature each
@@ -74,11 +74,11 @@ def _is_varied(column: Column, kinds: str) -> bool:
     return column.dtype.kind in kinds and any(len(np.unique(p)) > MOST_LEVELS for p in parts)
 
 
-def _indicators(codes: Column) -> Floats:
+def _indicators(codes: Column) -> Reals:
     return np.equal.outer(codes, np.arange(min(codes.max(), MOST_LEVELS))).astype(float)
 
 
-def _neighbours(groups: Codes, numbers: Floats, least: int) -> tuple[Codes, Codes]:
+def _neighbours(groups: Codes, numbers: Reals, least: int) -> tuple[Codes, Codes]:
     """An order of the rows, and the sizes of the cells that then follow each other.
 
     Each group is cut into equal slabs along one column after another, down to `least` rows.
@@ -111,7 +111,7 @@ class _Side:
             np.eye(width) if width <= MOST_FEATURES else rng.standard_normal((width, MOST_FEATURES))
         )
 
-    def features(self, noises: Floats, rows: Codes, jittered: bool = True) -> Floats:
+    def features(self, noises: Reals, rows: Codes, jittered: bool = True) -> Reals:
         """Polynomials in the ranks of each noise, and then the states."""
         if jittered:
             noises = noises + JITTER**2 * self.rng.standard_normal(noises.shape)
@@ -123,9 +123,7 @@ class _Side:
         return np.asarray(features)
 
 
-def _plain_test(
-    sides: Sequence[_Side], numbers: Floats, strata: Codes
-) -> tuple[Significance, bool]:
+def _plain_test(sides: Sequence[_Side], numbers: Reals, strata: Codes) -> tuple[Significance, bool]:
     """The result from fixed terms, and whether they miss something that neighbours share."""
     rows, cells = _neighbours(strata, numbers, CELL)
     numbers, strata = numbers[rows], strata[rows]
@@ -146,11 +144,11 @@ def _plain_test(
 
 def _careful_fit(
     side: _Side,
-    numbers: Floats,
-    points: Floats,
+    numbers: Reals,
+    points: Reals,
     strata: Codes,
     blocks: Sequence[tuple[Codes, Codes]],
-) -> tuple[Floats, Floats, float]:
+) -> tuple[Reals, Reals, float]:
     """A side's residuals, one minus their leverages, and the share of them that may be misfit."""
     # Terms that were chosen for the other side would bring its noise into these residuals.
     learned = np.hstack([residuals.learned_terms(y, numbers, strata) for y in side.targets])
@@ -179,7 +177,7 @@ def _careful_fit(
 
 
 def _careful_test(
-    sides: Sequence[_Side], numbers: Floats, strata: Codes, rng: np.random.Generator
+    sides: Sequence[_Side], numbers: Reals, strata: Codes, rng: np.random.Generator
 ) -> Significance:
     """The result from learned terms and distances, with an allowance for what both fits miss."""
     points, some = numbers.clip(-FAR, FAR), rng.permutation(len(strata))[:BLOCK]
@@ -198,14 +196,14 @@ def _careful_test(
     return _smallest_p_value(left, right, np.maximum(own, other), regions, (first * second) ** 0.5)
 
 
-def _regions(numbers: Floats, strata: Codes) -> Codes:
+def _regions(numbers: Reals, strata: Codes) -> Codes:
     """The strata, each halved along the first three `scaled` numbers."""
     for column in numbers.T[:3]:
         strata = 2 * strata + (column > 0)
     return strata
 
 
-def _hotelling(left: Floats, right: Floats, freedom: Floats) -> tuple[float, int]:
+def _hotelling(left: Reals, right: Reals, freedom: Reals) -> tuple[float, int]:
     """The χ² statistic of the products of residuals, and its degrees of freedom.
 
     Their covariance is estimated twice, and the smaller statistic counts. The estimate from the
@@ -226,7 +224,7 @@ def _hotelling(left: Floats, right: Floats, freedom: Floats) -> tuple[float, int
 
 
 def _smallest_p_value(
-    left: Floats, right: Floats, freedom: Floats, regions: Codes, bias: float = 0
+    left: Reals, right: Reals, freedom: Reals, regions: Codes, bias: float = 0
 ) -> Significance:
     """Up to three tests, with Bonferroni's correction: one trend, all features, and by region.
 
@@ -256,7 +254,7 @@ def independence_test(
     given: Iterable[ArrayLike] = (),
     seed: int | np.random.Generator | None = 0,
 ) -> Significance:
-    """Test `first ⊥ second | given`, each a list of columns. Floats are numbers, the rest states.
+    """Test `first ⊥ second | given`, each a list of columns. Reals are numbers, the rest states.
 
     No test keeps its level for every law with numeric conditions. This one needs their effect on
     one side or the other to be smooth enough to fit from the rows at hand.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
 from math import prod
@@ -15,7 +14,7 @@ from markovcat.backends.finite.spaces import Array
 from markovcat.backends.finite.table import Table
 from markovcat.backends.protocol import Backend
 from markovcat.errors import MarkovError, PositivityError
-from markovcat.names import distinct, listing
+from markovcat.names import distinct, listing, states_text
 from markovcat.wiring.core import Box, Wires, Wiring
 
 
@@ -24,10 +23,6 @@ class ConditionalRow(NamedTuple):
 
     at: dict[str, Any]
     distribution: dict[Any, Any]
-
-
-def _values(values: Mapping[str, Any]) -> str:
-    return ", ".join(f"{name}={state}" for name, state in values.items())
 
 
 @dataclass(frozen=True)
@@ -46,9 +41,9 @@ class Disagreement:
         place = int(differ(ours, theirs).argmax())
         a, b = (f"{p:.6g}" if isinstance(p, float) else p for p in (ours[place], theirs[place]))
         return (
-            f"{f'given {_values(self.given)}, ' if self.given else ''}the state "
-            f"{list(states)[place]!r} has {a} at {_values(self.first.at)} but {b} at "
-            f"{_values(self.second.at)}"
+            f"{f'given {states_text(self.given)}, ' if self.given else ''}the state "
+            f"{list(states)[place]!r} has {a} at {states_text(self.first.at)} but {b} at "
+            f"{states_text(self.second.at)}"
         )
 
 
@@ -64,7 +59,7 @@ def determined_table(backend: Backend[Any], wiring: Wiring) -> Table:
     table = table_of(backend, wiring)
     if not table.determined:
         raise PositivityError(
-            f"The kernel rests on the empty cells {listing(map(_values, table.empty_cells()))}. "
+            f"The kernel rests on the empty cells {listing(map(states_text, table.empty_cells()))}. "
             f"Give its conditionals a table."
         )
     return table

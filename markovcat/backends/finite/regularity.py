@@ -19,6 +19,7 @@ from markovcat.backends.finite.table import Table
 from markovcat.backends.gaussian import affine
 from markovcat.backends.protocol import Backend
 from markovcat.errors import PositivityError
+from markovcat.names import states_text
 from markovcat.wiring.core import Box, Wires, Wiring
 
 SHOWN_CELLS, KEPT_CELLS = 3, 1000
@@ -38,7 +39,7 @@ def _at_cells(table: Table, failing: Array, doubtful: Array, why: str, why_not: 
             {axis: table.states[axis][i] for axis, i in zip(table.axes, place)}
             for place in np.argwhere(failing)[:KEPT_CELLS].tolist()
         )
-        cells = [", ".join(f"{k}={v}" for k, v in cell.items()) for cell in where[:SHOWN_CELLS]]
+        cells = list(map(states_text, where[:SHOWN_CELLS]))
         hidden = int(failing.sum()) - len(cells)
         more = f" and {hidden:,} more" if hidden else ""
         return Finding("fails", f"{why_not} at ({'), ('.join(cells)}){more}", where)

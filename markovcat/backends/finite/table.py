@@ -24,7 +24,7 @@ from markovcat.backends.samples import output_position
 from markovcat.errors import MarkovError, PositivityError, TooLargeError
 from markovcat.files import PathLike
 from markovcat.keywords import advice
-from markovcat.names import distinct, listing, primed, printable, state_key, unknown
+from markovcat.names import distinct, listing, primed, printable, state_key, states_text, unknown
 from markovcat.optional import optional
 from markovcat.result import Result
 from markovcat.wiring.calculus import port_labels
@@ -356,7 +356,7 @@ def _aligned(grid: Sequence[Sequence[str]]) -> list[str]:
 
 
 def _blame(cells: Sequence[Mapping[str, Any]]) -> str:
-    shown = [", ".join(f"{n}={state}" for n, state in cell.items()) for cell in cells[:SHOWN_CELLS]]
+    shown = list(map(states_text, cells[:SHOWN_CELLS]))
     if len(cells) == 1:
         return f"the cell {shown[0]} is empty (it has probability zero)"
     more = f" and {len(cells) - SHOWN_CELLS:,} more" if len(cells) > SHOWN_CELLS else ""

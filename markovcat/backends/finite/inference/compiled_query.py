@@ -40,8 +40,8 @@ from markovcat.errors import TooLargeError
 from markovcat.wiring.core import Box
 from markovcat.wiring.netlist import Key
 
-ScopedTable: TypeAlias = tuple[str, Array]  # a table with its scope
-TablesOf: TypeAlias = dict[str, list[ScopedTable]]  # the tables that each piece of evidence adds
+ScopedArray: TypeAlias = tuple[str, Array]  # a table with its scope
+TablesOf: TypeAlias = dict[str, list[ScopedArray]]  # the tables that each piece of evidence adds
 
 FOLDED_TERMS = 1 << 16  # the most work that a step may take to serve every value at once
 FOLDED_CELLS = 1 << 20  # the largest table that a plan holds on to
@@ -64,7 +64,7 @@ class SumProduct:
     """
 
     def __init__(
-        self, terms: Sequence[ScopedTable], fixed: Mapping[str, int], keep: str, sizes: Sizes
+        self, terms: Sequence[ScopedArray], fixed: Mapping[str, int], keep: str, sizes: Sizes
     ) -> None:
         self.terms, self.fixed, self.keep, self.sizes = terms, fixed, keep, sizes
         self.tables = list(map(_TABLE, terms))
@@ -157,7 +157,7 @@ class Ancestry:
         for key, name in zip(query.inputs, query.types(query.inputs)):
             self.sizes[self.wires.setdefault(key, next(self.fresh))] = backend.space(name).size
 
-    def above(self, roots: Iterable[Key]) -> list[ScopedTable]:
+    def above(self, roots: Iterable[Key]) -> list[ScopedArray]:
         """The tables of `roots` and of their ancestors, as far as the wires that are known."""
         parts, kernels, fresh = self.parts, self.backend.kernels, self.fresh
         wires, sizes, pending, terms = self.wires, self.sizes, list(roots), []
@@ -187,7 +187,7 @@ class Ancestry:
             raise Unsuited
         return self.backend.builtin(box)
 
-    def program(self, terms: Sequence[ScopedTable], keep: str = "") -> SumProduct:
+    def program(self, terms: Sequence[ScopedArray], keep: str = "") -> SumProduct:
         return SumProduct(terms, self.fixed, keep, self.sizes)
 
 
@@ -197,7 +197,7 @@ class Aside:
     `terms` has the table of each wire in `roots` and of its ancestors.
     """
 
-    def __init__(self, roots: list[str], terms: dict[str, ScopedTable], network: Ancestry) -> None:
+    def __init__(self, roots: list[str], terms: dict[str, ScopedArray], network: Ancestry) -> None:
         self.roots, self.terms, self.fixed, self.sizes = roots, terms, network.fixed, network.sizes
         read = "".join(map(_SCOPE, terms.values()))
         self.values = itemgetter(*[at for wire, at in self.fixed.items() if wire in read])
@@ -352,7 +352,7 @@ def _has_zeros(table: Array) -> bool:
     return bool(np.count_nonzero(table) < table.size)
 
 
-def _join(terms: list[ScopedTable], groups: TablesOf, fixed: dict[str, int]) -> list[ScopedTable]:
+def _join(terms: list[ScopedArray], groups: TablesOf, fixed: dict[str, int]) -> list[ScopedArray]:
     """Move to `terms` every group that a chain of shared wires, none of them fixed, joins to it."""
     holders: dict[str, list[str]] = {}
     for name, group in groups.items():
