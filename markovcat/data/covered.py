@@ -10,7 +10,7 @@ import numpy as np
 
 from markovcat.data.cells import Cell, declared_cell, read_cells
 from markovcat.data.options import Options
-from markovcat.data.source import Array, Coded, Column, Source, coded
+from markovcat.data.source import Array, Coded, DataColumn, Source, coded
 from markovcat.errors import MarkovError
 from markovcat.questions.laws import Law
 
@@ -71,7 +71,7 @@ class _Covered(Source):
         ]
         return np.all([self._is(*pair) for pair in stated], axis=0) if stated else slice(None)
 
-    def _with_gaps(self, name: str, column: Column) -> Column:
+    def _with_gaps(self, name: str, column: DataColumn) -> DataColumn:
         indicator = self.indicator[name]
         seen, (cells, codes) = self._is(indicator, "1"), self._cells(name)
         if (lacking := seen & np.array([cell is None for cell in cells])[codes]).any():
@@ -84,7 +84,7 @@ class _Covered(Source):
             return Coded([*column.values, None], codes)
         return np.where(seen, column, np.nan)
 
-    def fetch(self, names: Sequence[str], numbers: Sequence[str]) -> dict[str, Column]:
+    def fetch(self, names: Sequence[str], numbers: Sequence[str]) -> dict[str, DataColumn]:
         stored = [name for name in names if name not in self.implied]
         columns = self.source.fetch(stored, [n for n in numbers if n in stored]) if stored else {}
         for name in names:
@@ -95,7 +95,7 @@ class _Covered(Source):
         return {name: _taken(column, self._kept) for name, column in columns.items()}
 
 
-def _taken(column: Column, rows: Array | slice) -> Column:
+def _taken(column: DataColumn, rows: Array | slice) -> DataColumn:
     """Some rows of a column. Values that only the others have are no longer read."""
     if not isinstance(column, Coded):
         return column[rows]

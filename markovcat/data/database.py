@@ -23,7 +23,7 @@ import numpy as np
 from markovcat.data.source import (
     BATCH_ROWS,
     MAX_STATES,
-    Column,
+    DataColumn,
     Engine,
     Gaps,
     Groups,
@@ -149,10 +149,12 @@ class DuckDBTable(Engine):
         cast = [name for name in numbers if not self.typed and self.holds_numbers(name)]
         return self._select(names, {}, cast)
 
-    def fetch(self, names: Sequence[str], numbers: Sequence[str]) -> dict[str, Column]:
+    def fetch(self, names: Sequence[str], numbers: Sequence[str]) -> dict[str, DataColumn]:
         return dict(zip(names, map(from_array, self._run(self._every_row(names, numbers)))))
 
-    def batches(self, names: Sequence[str], numbers: Sequence[str]) -> Iterator[dict[str, Column]]:
+    def batches(
+        self, names: Sequence[str], numbers: Sequence[str]
+    ) -> Iterator[dict[str, DataColumn]]:
         if not find_spec("pyarrow"):  # DuckDB streams through Arrow alone
             yield self.fetch(names, numbers)
             return

@@ -12,7 +12,7 @@ import numpy as np
 
 from markovcat.data.cells import Cell, check_finite, missing_numbers, read_cells
 from markovcat.data.options import Options
-from markovcat.data.source import MAX_STATES, Array, Coded, Column, Source, coded
+from markovcat.data.source import MAX_STATES, Array, Coded, DataColumn, Source, coded
 from markovcat.data.variables import DataVariable, measurement_error
 from markovcat.data.weighted_rows import WeightedRows
 from markovcat.errors import MarkovError, TooLargeError
@@ -90,7 +90,7 @@ class Dataset:
         self.clusters: Array | None = None
         self._fetch(states_of)
 
-    def _read(self, name: str, column: Column) -> ReadColumn | Array:
+    def _read(self, name: str, column: DataColumn) -> ReadColumn | Array:
         if name in self.measured and not isinstance(column, Coded):
             numbers = column.astype(float)
             numbers[np.isin(numbers, missing_numbers(self.options))] = np.nan
@@ -105,7 +105,7 @@ class Dataset:
         )
         return values
 
-    def _values(self, name: str, column: Column) -> ReadColumn:
+    def _values(self, name: str, column: DataColumn) -> ReadColumn:
         values, codes = coded(column)
         if len(values) > MAX_STATES and name not in self.measured:
             if not isinstance(column, Coded) and not self.options.declares(name):
@@ -155,7 +155,7 @@ class Dataset:
         self.weight = self._weight_column() if self.weights else None
         self.total = self.used if self.weight is None else float(self.weight @ complete[kept])
 
-    def _clusters(self, name: str, column: Column) -> Array:
+    def _clusters(self, name: str, column: DataColumn) -> Array:
         values, codes = coded(column)
         cells = read_cells(name, values, self.source, self.options)
         if any(cells[code] is None for code in np.unique(codes)):
@@ -197,7 +197,7 @@ class Dataset:
         )
         return column
 
-    def _known(self, name: str, column: Column) -> ReadColumn:
+    def _known(self, name: str, column: DataColumn) -> ReadColumn:
         """Part of a column, read as the whole of it was."""
         whole = self.found[name]
         meaning = dict(zip(whole.raw, whole.cells)) if isinstance(whole, ReadColumn) else {}

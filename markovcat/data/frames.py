@@ -12,7 +12,7 @@ from markovcat.data.source import (
     BATCH_ROWS,
     MAX_STATES,
     Coded,
-    Column,
+    DataColumn,
     Engine,
     Gaps,
     Groups,
@@ -23,7 +23,7 @@ from markovcat.data.source import (
 )
 
 
-def from_series(series: Any) -> Column:
+def from_series(series: Any) -> DataColumn:
     """The column that a narwhals series holds."""
     if series.dtype.is_nested() or series.dtype.is_temporal():
         raise type_error(series.name, series.dtype)
@@ -70,7 +70,7 @@ class Frame(Source):
             return list(series.to_native().cat.categories)
         return _categories(series.dtype)
 
-    def fetch(self, names: Sequence[str], numbers: Sequence[str]) -> dict[str, Column]:
+    def fetch(self, names: Sequence[str], numbers: Sequence[str]) -> dict[str, DataColumn]:
         return {name: from_series(self.frame.get_column(self.key(name))) for name in names}
 
 
@@ -96,7 +96,7 @@ class LazyFrame(Engine):
     def _type(self, name: str) -> Any:
         return self.schema[self.key(name)]
 
-    def _columns(self, frame: Any, names: Sequence[str]) -> dict[str, Column]:
+    def _columns(self, frame: Any, names: Sequence[str]) -> dict[str, DataColumn]:
         return {
             name: from_series(frame.get_column(f"c{self.place(name)}").alias(name))
             for name in names
@@ -108,10 +108,12 @@ class LazyFrame(Engine):
     def holds_numbers(self, name: str) -> bool:
         return bool(self._type(name).is_numeric())
 
-    def fetch(self, names: Sequence[str], numbers: Sequence[str]) -> dict[str, Column]:
+    def fetch(self, names: Sequence[str], numbers: Sequence[str]) -> dict[str, DataColumn]:
         return self._columns(self._select(names, {}).collect(), names)
 
-    def batches(self, names: Sequence[str], numbers: Sequence[str]) -> Iterator[dict[str, Column]]:
+    def batches(
+        self, names: Sequence[str], numbers: Sequence[str]
+    ) -> Iterator[dict[str, DataColumn]]:
         frame = self._select(names, {})
         native = frame.to_native()
         if hasattr(native, "partitions"):  # Dask

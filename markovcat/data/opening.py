@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from markovcat.data.options import Options
-from markovcat.data.source import Coded, Column, Source, coded, from_array
+from markovcat.data.source import Coded, DataColumn, Source, coded, from_array
 from markovcat.errors import MarkovError
 
 
@@ -22,7 +22,7 @@ class ColumnMapping(Source):
         super().__init__(list(data), label)
         self.data = data
 
-    def fetch(self, names: Sequence[str], numbers: Sequence[str]) -> dict[str, Column]:
+    def fetch(self, names: Sequence[str], numbers: Sequence[str]) -> dict[str, DataColumn]:
         columns = {name: self._column(name) for name in names}
         lengths = {len(c.codes if isinstance(c, Coded) else c): n for n, c in columns.items()}
         if len(lengths) > 1:
@@ -30,7 +30,7 @@ class ColumnMapping(Source):
             raise MarkovError(f"The columns differ in length: {sizes}. Give each one value a row.")
         return columns
 
-    def _column(self, name: str) -> Column:
+    def _column(self, name: str) -> DataColumn:
         cells = self.data[self.key(name)]
         try:
             cells = list(cells) if isinstance(cells, Iterator | ValuesView) else cells

@@ -29,7 +29,7 @@ class Coded(NamedTuple):
     codes: Array
 
 
-Column: TypeAlias = Coded | Array  # a plain array holds numbers, with NaN for a missing one
+DataColumn: TypeAlias = Coded | Array  # a plain array holds numbers, with NaN for a missing one
 
 Gaps: TypeAlias = Mapping[str, Sequence[Any]]  # columns, and what besides null is missing in each
 
@@ -37,14 +37,14 @@ Gaps: TypeAlias = Mapping[str, Sequence[Any]]  # columns, and what besides null 
 class Groups(NamedTuple):
     """The result of a group-by: its keys, and for each group its size and what its weights are."""
 
-    keys: dict[str, Column]
+    keys: dict[str, DataColumn]
     size: Array
     total: Array | None = None
     squares: Array | None = None
     least: Array | None = None
 
 
-def coded(column: Column | list[Any]) -> Coded:
+def coded(column: DataColumn | list[Any]) -> Coded:
     """A column by its distinct values. Small integers skip the sort, so some may be unused."""
     if isinstance(column, Coded):
         return column
@@ -66,7 +66,7 @@ def coded(column: Column | list[Any]) -> Coded:
     return Coded(list(places), codes)
 
 
-def from_array(array: Array) -> Column:
+def from_array(array: Array) -> DataColumn:
     """The column that a NumPy array holds. Masked cells are missing."""
     if np.ma.is_masked(array):
         if array.dtype.kind in "iuf":
@@ -130,7 +130,7 @@ class Source(ABC):
         return None
 
     @abstractmethod
-    def fetch(self, names: Sequence[str], numbers: Sequence[str]) -> dict[str, Column]:
+    def fetch(self, names: Sequence[str], numbers: Sequence[str]) -> dict[str, DataColumn]:
         """Whole columns. Those among `numbers` may be cast if they plainly hold numbers."""
 
     def close(self) -> None:  # noqa: B027 (most sources hold nothing)
@@ -145,7 +145,9 @@ class Engine(Source):
         """Whether the engine can add up this column."""
 
     @abstractmethod
-    def batches(self, names: Sequence[str], numbers: Sequence[str]) -> Iterator[dict[str, Column]]:
+    def batches(
+        self, names: Sequence[str], numbers: Sequence[str]
+    ) -> Iterator[dict[str, DataColumn]]:
         """What `fetch` gives, some rows at a time. Ask the engine nothing else meanwhile."""
 
     @abstractmethod

@@ -16,7 +16,7 @@ MAX_HEIGHT, MAX_WIDTH = 128, 24  # of the joint table of variables that are draw
 RECENT = 16  # how many blocks are asked whether they have room
 
 
-class Block(NamedTuple):
+class TableBlock(NamedTuple):
     """Tables, by their scopes, whose product is a kernel from the wires `reads` to `writes`."""
 
     reads: str
@@ -70,9 +70,9 @@ def _draw_many(matrix: Array, rows: Array, random: np.random.Generator) -> Array
     return columns
 
 
-def _merged(blocks: Iterable[Block], sizes: Sizes) -> list[Block]:
+def _merged(blocks: Iterable[TableBlock], sizes: Sizes) -> list[TableBlock]:
     """Join each block to an earlier one that has room, since a pass over the draws is the cost."""
-    merged: list[Block] = []
+    merged: list[TableBlock] = []
     home: dict[str, int] = {}
     size = sizes.__getitem__
     for block in blocks:
@@ -85,7 +85,7 @@ def _merged(blocks: Iterable[Block], sizes: Sizes) -> list[Block]:
                     [w for w in dict.fromkeys(host.reads + block.reads) if w not in writes]
                 )
                 if prod(map(size, reads)) <= MAX_HEIGHT:
-                    merged[place] = Block(reads, writes, host.tables | block.tables)
+                    merged[place] = TableBlock(reads, writes, host.tables | block.tables)
                     break
         else:
             place = len(merged)
@@ -95,7 +95,10 @@ def _merged(blocks: Iterable[Block], sizes: Sizes) -> list[Block]:
 
 
 def fill(
-    codes: Mapping[str, Array], blocks: Iterable[Block], sizes: Sizes, random: np.random.Generator
+    codes: Mapping[str, Array],
+    blocks: Iterable[TableBlock],
+    sizes: Sizes,
+    random: np.random.Generator,
 ) -> None:
     """Draw the `codes` of each wire that a block writes. Causes come first among the blocks."""
     if not isinstance(random.bit_generator, np.random.PCG64):  # its raw words may have 32 bits

@@ -58,9 +58,9 @@ def determined_table(backend: Backend[Any], wiring: Wiring) -> Table:
     """The table of a wiring, which must not depend on the version of a conditional."""
     table = table_of(backend, wiring)
     if not table.determined:
+        cells = listing(map(states_text, table.empty_cells()))
         raise PositivityError(
-            f"The kernel rests on the empty cells {listing(map(states_text, table.empty_cells()))}. "
-            f"Give its conditionals a table."
+            f"The kernel rests on the empty cells {cells}. Give its conditionals a table."
         )
     return table
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from markovcat.backends.columns import CodedStates
-from markovcat.backends.finite.categorical import Block, fill
+from markovcat.backends.finite.categorical import TableBlock, fill
 from markovcat.backends.finite.engine.contraction import symbol
 from markovcat.backends.finite.inference.all_marginals import all_marginals
 from markovcat.backends.finite.inference.compiled_query import Posterior, Unsuited
@@ -104,7 +104,7 @@ class Finite(Tabular):
                 gaps.append((node, is_open))
             if writes := "".join([names[wire] for wire in node.outputs]):
                 scope = "".join(reads)
-                blocks.append(Block(scope, writes, {scope + writes: table.squeeze()}))
+                blocks.append(TableBlock(scope, writes, {scope + writes: table.squeeze()}))
         fill(dict(zip(names, codes)), blocks, sizes, generator(seed))
         for (box, wires, _), is_open in gaps:
             if is_open[tuple(codes[wire] for wire in wires)].any():

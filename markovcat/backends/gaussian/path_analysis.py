@@ -28,7 +28,7 @@ DECIMAL_BYTES = 200
 LARGE = 100  # a coefficient, mean or deviation
 SMALL = 100  # up to this many coordinates, one dense solve beats a loop over them
 
-Step = tuple[Normal, Iterable[Key], Iterable[Key]]
+PlacedNormal = tuple[Normal, Iterable[Key], Iterable[Key]]
 
 
 class _Partial(NamedTuple):
@@ -42,7 +42,7 @@ class _Partial(NamedTuple):
 class _Network:
     """Kernels laid out on numbered coordinates, the inputs first and then in running order."""
 
-    def __init__(self, inputs: Mapping[Key, int], steps: Iterable[Step]) -> None:
+    def __init__(self, inputs: Mapping[Key, int], steps: Iterable[PlacedNormal]) -> None:
         ports: dict[Key, range] = {}
         size = 0
         for key, dim in inputs.items():
@@ -237,7 +237,7 @@ class _Network:
 
 
 def sum_over_paths(
-    inputs: Mapping[Key, int], steps: Iterable[Step], outputs: Sequence[Key]
+    inputs: Mapping[Key, int], steps: Iterable[PlacedNormal], outputs: Sequence[Key]
 ) -> Normal:
     """The kernel of some steps, each with the wires that it reads and writes, in running order.
 

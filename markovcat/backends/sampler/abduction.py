@@ -29,7 +29,7 @@ from markovcat.wiring.netlist import Key, Part, assemble, needed, parts_of, writ
 SCORES = np.linspace(-12, 12, 193)
 HALVINGS, TRIAL_DRAWS, NUDGE = 16, 256, 1 + 1e-8
 
-Wires: TypeAlias = Mapping[int, Column]
+WireColumns: TypeAlias = Mapping[int, Column]
 
 
 class NoiseEquation(NamedTuple):
@@ -45,12 +45,12 @@ class NoiseEquation(NamedTuple):
         """The other wires that the function reads, and those that the noise does."""
         return [wire for wire in self.reads + self.source.inputs if wire != self.source.start]
 
-    def __call__(self, noise: Column, wires: Wires) -> Column:
+    def __call__(self, noise: Column, wires: WireColumns) -> Column:
         inputs = [noise if wire == self.source.start else wires[wire] for wire in self.reads]
         with np.errstate(all="ignore"):
             return self.function.draw(np.random.default_rng(0), len(noise), inputs)[0]
 
-    def _law(self, n: int, wires: Wires) -> Any:
+    def _law(self, n: int, wires: WireColumns) -> Any:
         from scipy import stats
 
         normal, causes = self.noise.kernel, [wires[wire] for wire in self.source.inputs]
@@ -59,12 +59,14 @@ class NoiseEquation(NamedTuple):
             return stats.norm(normal.mean.item() + shift, normal.std.item())
         return self.noise.scipy_law(n, causes)
 
-    def is_flat(self, wires: Wires) -> Column:
+    def is_flat(self, wires: WireColumns) -> Column:
         """In which rows a slight change of the noise changes nothing."""
         noise = wires[self.source.start]
         return np.asarray(self(noise, wires) == self(noise * NUDGE, wires))
 
-    def is_monotone(self, n: int, wires: Wires, others: Sequence[NoiseEquation] | None) -> bool:
+    def is_monotone(
+        self, n: int, wires: WireColumns, others: Sequence[NoiseEquation] | None
+    ) -> bool:
         """Whether it is so in each row. If `others` are given, they must cover where it is flat.
 
         It may also be flat at atoms, as a censored value is, and round to a constant in the tails.
@@ -93,7 +95,7 @@ class NoiseEquation(NamedTuple):
         monotone = ((steps >= 0).all(axis=1) | (steps <= 0).all(axis=1)).all()
         return bool(monotone) and (others is None or first == second)
 
-    def solve(self, y: Column, wires: Wires) -> tuple[Column, Column]:
+    def solve(self, y: Column, wires: WireColumns) -> tuple[Column, Column]:
         """The noise that gives `y`, and the log density of `y`, by bisection."""
         law = self._law(len(y), wires)
         first, last = np.zeros(len(y), int), np.full(len(y), len(SCORES) - 1)
@@ -163,7 +165,7 @@ class _Solved:
         return tuple(noises[(logs + rng.gumbel(size=logs.shape)).argmax(axis=0), :, range(n)].T)
 
 
-def _solvable(equations: list[NoiseEquation], y: Column, wires: Wires) -> _Solved | None:
+def _solvable(equations: list[NoiseEquation], y: Column, wires: WireColumns) -> _Solved | None:
     """One equation that will do alone, or else all that are monotone, if they do together."""
     monotone = []
     for equation in equations:

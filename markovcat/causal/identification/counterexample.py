@@ -39,10 +39,10 @@ from markovcat.wiring.core import Box, Wiring
 
 FIDELITY = Fraction(9, 10)  # a noisy copy of a bit has this correlation with it
 
-Steps = Callable[[str], Iterator[str]]
+Moves = Callable[[str], Iterator[str]]
 
 
-def _tree(roots: Sequence[str], steps: Steps) -> dict[str, str]:
+def _tree(roots: Sequence[str], steps: Moves) -> dict[str, str]:
     """For each node that a breadth-first search reaches from `roots`, the node it came from."""
     order, origin, seen = list(roots), {}, set(roots)
     for node in order:
@@ -80,7 +80,7 @@ class _Construction:
         )
         self._carry(charges)
 
-    def _inside(self, neighbours: Any, nodes: set[str]) -> Steps:
+    def _inside(self, neighbours: Any, nodes: set[str]) -> Moves:
         return lambda node: (other for other in neighbours[node] if other in nodes)
 
     def _shared(self, first: str, second: str, role: object) -> Bit:

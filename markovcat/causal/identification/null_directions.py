@@ -30,15 +30,15 @@ MAX_CELLS = 400_000  # of any one table
 PRIME = 2**31 - 1  # products of two residues fit in 64 bits
 
 # A vector for some ports of a diagram, by their positions among its inputs and then its outputs.
-Weights = Mapping[int, Sequence[Any]]
+PortVectors = Mapping[int, Sequence[Any]]
 
 
 class Quotient(NamedTuple):
     """A question: two weighted sums of the entries of `joint`, with a vector for every port."""
 
     joint: Wiring
-    numerator: Weights
-    denominator: Weights
+    numerator: PortVectors
+    denominator: PortVectors
 
 
 def _check(cells: int) -> None:
@@ -125,7 +125,7 @@ class ResponseModel:
         shares = self._random.dirichlet(np.full(size, 0.7), shape or None)
         return (self._random.multinomial(10 * size, shares) + 1).astype(object)
 
-    def slopes(self, wiring: Wiring, name: str, weights: Weights | None = None) -> Array:
+    def slopes(self, wiring: Wiring, name: str, weights: PortVectors | None = None) -> Array:
         """A row for each entry of a diagram, and a column for each weight of a variable's noise.
 
         Ports with `weights` are summed out. The diagram has no conditional, and draws that noise

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from markovcat.data.cells import Labelled, read_cell
-from markovcat.data.source import Coded, Column, Source, coded, column_name, type_error
+from markovcat.data.source import Coded, DataColumn, Source, coded, column_name, type_error
 from markovcat.errors import FormatError
 from markovcat.optional import optional
 
@@ -59,10 +59,10 @@ class LabelledFile(Source):
     def categories(self, name: str) -> list[Any] | None:
         return [] if self.key(name) in self.labelled else None
 
-    def fetch(self, names: Sequence[str], numbers: Sequence[str]) -> dict[str, Column]:
+    def fetch(self, names: Sequence[str], numbers: Sequence[str]) -> dict[str, DataColumn]:
         return {name: self._column(self.key(name)) for name in names}
 
-    def _column(self, name: str) -> Column:
+    def _column(self, name: str) -> DataColumn:
         if name in self.labelled:
             return self.labelled[name]
         cells = self.columns[name]

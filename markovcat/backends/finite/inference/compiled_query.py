@@ -19,7 +19,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from markovcat.backends.finite.categorical import Block, fill
+from markovcat.backends.finite.categorical import TableBlock, fill
 from markovcat.backends.finite.engine.contraction import (
     ROW,
     SMALL,
@@ -235,7 +235,7 @@ class Aside:
         codes = dict(zip([*self.fixed, *free], [*draws, *np.zeros((len(free), n), narrow)]))
         causes = {wire: self.terms[wire][0][:-1] for wire in [*self.roots, *sorted(free)]}
         order = filter(causes.__contains__, TopologicalSorter(causes).static_order())
-        blocks = [Block(causes[wire], wire, dict([self.terms[wire]])) for wire in order]
+        blocks = [TableBlock(causes[wire], wire, dict([self.terms[wire]])) for wire in order]
         fill(codes, blocks, self.sizes, np.random.default_rng(0))
         return draws
 
