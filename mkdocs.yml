@@ -51,7 +51,6 @@ nav:
       - The paper: paper.md
   - Change the code:
       - Contributing: contributing.md
-      - From graph to number: walkthrough.md
 
 validation:
   omitted_files: warn
