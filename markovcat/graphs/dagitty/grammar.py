@@ -26,6 +26,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _ARROWS = frozenset(("->", "<-", "<->", "--", "@->", "<-@", "@-@", "--@", "@--"))
+_INDEX = "0123456789_"
 _KINDS = frozenset(("dag", "pdag", "mag", "pag", "digraph", "graph"))
 _KEYWORDS = _KINDS | {"strict", "subgraph", "node", "edge"}
 # `A o-> B` is an edge of a PAG, and would otherwise declare `A` and an edge from a node `o`.
@@ -234,7 +235,8 @@ class Statements:
             name = self._word("the name of the subgraph")
             return self._group(scope.subgraphs.setdefault(name, scope.inner()))
         names = [self._node(scope)]
-        while self._is_dot and self._take(","):  # Graphviz reads `a, b -> c` as `{a b} -> c`
+        while tokens[self._at] == "," and self._is_dot:  # Graphviz reads `a, b` as `{a b}`
+            self._at += 1
             if tokens[self._at] not in ("}", ";"):
                 names.append(self._node(scope))
         return names
@@ -309,7 +311,7 @@ class Statements:
     def _refuse_split_name(self, start: int) -> None:
         """`X -> blood pressure -> Y` is two edges to dagitty, and rarely to whoever typed it."""
         first, second = pair = self._tokens[start - 1], self._tokens[start]
-        are_symbols = all(len(word.rstrip("0123456789_")) <= 2 for word in pair)  # Y, x_100
+        are_symbols = len(first.rstrip(_INDEX)) <= 2 and len(second.rstrip(_INDEX)) <= 2  # Y, x_100
         if first != second and not are_symbols and _is_word(first) and pair in self._spaced:
             raise self.error(
                 start,
