@@ -202,17 +202,18 @@ def condition(moments: Array, cut: int, width: int, blurred: bool, worn: float) 
     table, given = _table(moments, cut, width), len(moments) - cut
     scale, terms = np.hypot.reduce(table[:, :width], axis=1, keepdims=True), abs(table[:, width:])
     scales = scale.ravel().tolist()
-    if scales and max(scales) < 1e3 * min(scales) and terms.max() < 1e4 and worn < CANCELLED:
-        unit = table / scale
+    is_delicate = worn >= CANCELLED or np.count_nonzero(terms >= 1e4)
+    if scales and max(scales) < 1e3 * min(scales) and not is_delicate:
+        unit, outer = table / scale, scale[given:]
         try:
             gain, residual, amplification = _regress(unit[:, :width], given)
         except np.linalg.LinAlgError:
             amplification = np.inf
         if amplification < 1e3:  # far from singular, so there is no rank to decide
-            shifted = table[given:, width:] - (scale[given:] * gain) @ unit[:given, width:]
-            spread = terms[given:] + scale[given:] * abs(unit[:given, width:]).sum(axis=0)
+            shifted = table[given:, width:] - (outer * gain) @ unit[:given, width:]
+            spread = terms[given:] + (outer / scale[:given].T) @ terms[:given]
             errors = max(worn, EPSILON) * amplification * spread
-            return Conditional(shifted, scale[given:] * residual, shifted[:0], errors)
+            return Conditional(shifted, outer * residual, shifted[:0], errors)
 
     # Solving y for some of the noise leaves a well-conditioned regression on the rest of it.
     floors = scale.ravel() * blurred * np.repeat([FAINT, RESOLUTION], [given, cut])

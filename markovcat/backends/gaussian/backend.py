@@ -134,17 +134,19 @@ class Gaussian(GaussianRegularity):
 
     def answer(self, query: Query) -> Callable[[Sequence[Any]], Normal]:
         outputs, inputs = [*query.outcomes, *query.conditions], tuple(query.inputs)
-        parts = needed(query.parts, inputs, outputs)
+        parts, kernels = (
+            needed(query.parts, inputs, outputs),
+            cast("dict[Any, Normal]", self.kernels),
+        )
         try:  # straight from the mechanisms, as building their wiring would take longer than this
-            steps = [(self.kernels[cast(Box, box)], reads, writes) for box, reads, writes in parts]
+            steps = [(kernels[box], reads, writes) for box, reads, writes in parts]
         except KeyError:
             steps = None
         if steps is None or query.translate or query.ports or not self.spaces.keys() >= {*inputs}:
             return super().answer(query)
         joint = sum_over_paths(dict(zip(inputs, self.dims(inputs))), steps, outputs)
         kernel = given_last(joint, inputs, query.outcomes, query.conditions)
-        valued, evidence = query.positions()
-        places = [*valued, *(len(inputs) + position for position in evidence)]
+        places = [*map(kernel.inputs.index, query.valued)]
         return lambda values: kernel.fixed(dict(zip(places, values))).require_determined()
 
     def posterior(

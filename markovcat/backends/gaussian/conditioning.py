@@ -46,9 +46,13 @@ def conditioned(joint: Normal, given: int, cause: str) -> Normal:
 def given_last(
     joint: Normal, inputs: Sequence[str], outcomes: Sequence[str], conditions: Sequence[str]
 ) -> Normal:
-    """The labelled kernel from the inputs, and then the last outputs, to the other outputs."""
+    """The labelled kernel from the inputs, and then the last outputs, to the other outputs.
+
+    It may be `joint` itself, so it is for `fixed`, which makes a copy for users.
+    """
     if given := len(conditions):
         joint = conditioned(joint, given, TEXT.call("P", outcomes, conditions, ()))
         if inputs:
             joint = joint.reordered([*range(given, given + len(inputs)), *range(given)])
-    return joint.named([*inputs, *conditions], outcomes)
+    joint.inputs, joint.outputs = (*inputs, *conditions), tuple(outcomes)
+    return joint

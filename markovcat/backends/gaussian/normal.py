@@ -208,8 +208,9 @@ class Normal(Result):
             rows = np.concatenate([support.rows[:, :-1][:, free], constant], axis=1)
             support = support._replace(rows=rows).reduced()
         dims = tuple(self.input_dims[position] for position in left), self.output_dims
-        matrix, mean = self.matrix.take(free, axis=1), self.mean + self.matrix @ point
-        normal = Normal.from_factor(matrix, mean, self.factor.copy(), dims, support, self.blurred)
+        matrix = self.matrix.take(free, axis=1) + 0.0 if free else self.matrix[:, :0]  # no -0
+        mean, factor = self.mean + self.matrix @ point, self.factor + 0.0
+        normal = Normal.from_factor(matrix, mean, factor, dims, support, self.blurred)
         normal.inputs, normal.outputs = tuple(self.inputs[i] for i in left), self.outputs
         return normal
 

@@ -56,7 +56,7 @@ class _Network:
         self.blocks: list[tuple[slice, Array]] = []
         self.partial: list[_Partial] = []
         self.kernels: list[tuple[Normal, list[int]]] = []  # with the coordinates that each reads
-        self.blurred, self.typed = False, True
+        self.blurred, self.has_conditionals = False, False
         for kernel, keys, writes in steps:
             start, factor = size, kernel.factor
             reads: list[int] = []
@@ -76,8 +76,10 @@ class _Network:
                 self.scales.append(factor.item())
             elif factor.size:
                 self.blocks.append((slice(start, size), factor))
-            self.blurred |= kernel.blurred
-            self.typed &= kernel.typed
+            if kernel.blurred:
+                self.blurred = True
+            if kernel.errors is not None:
+                self.has_conditionals = True
             if kernel.support is not None:
                 self.partial.append(_Partial(kernel.support, reads, slice(start, size)))
         self.size, self.means = size, means
@@ -99,11 +101,12 @@ class _Network:
         Terms that cancel are set to zero. If any nearly do, it also gives a bound on the errors.
         """
         size = self.size
-        if size <= SMALL and len(set(zip(self.sources, self.readers))) == len(self.sources):
+        pairs = zip(self.sources, self.readers)
+        if size <= SMALL and len({*(cells := [a * size + b for a, b in pairs])}) == len(cells):
             coefficients = np.zeros((size, size))
-            coefficients[self.sources, self.readers] = self.weights
+            coefficients.put(cells, self.weights)
             system = -coefficients
-            system.flat[:: size + 1] = 1
+            system.ravel()[:: size + 1] = 1
             effects: Array = np.asarray(np.linalg.solve(system, direct), float)
             sizes = np.abs(effects)
             if not np.count_nonzero(sizes < np.abs(coefficients) @ sizes * affine.SHAKY):
@@ -120,7 +123,7 @@ class _Network:
             elif rows:
                 weights, later = np.array(factors), effects.take(rows, axis=0)
                 total, terms = weights @ later, np.abs(weights) @ np.abs(later)
-                if (shaky := np.abs(total) < affine.SHAKY * terms).any():
+                if np.count_nonzero(shaky := np.abs(total) < affine.SHAKY * terms):
                     cancelled = np.abs(total) < affine.CANCELLED * terms
                     doubt = np.zeros_like(effects) if doubt is None else doubt
                     doubt[coordinate] += cancelled * np.abs(total) + shaky * affine.EPSILON * terms
@@ -173,13 +176,14 @@ class _Network:
         noise = self.noise(effects)
         if not isfinite(np.vdot(terms, terms) + np.vdot(noise, noise)):
             raise MarkovError("The moments overflow floating point. Rescale the variables.")
-        cancelled, shaky = (np.abs(mean) < s * terms for s in (affine.ROUNDING, affine.SHAKY))
-        if doubt is None and not shaky.any():
+        shaky = np.abs(mean) < affine.SHAKY * terms
+        if doubt is None and not np.count_nonzero(shaky):
             return effects, mean, terms, noise
+        cancelled = np.abs(mean) < affine.ROUNDING * terms
         doubt = np.zeros_like(effects) if doubt is None else doubt
         hidden = np.abs(means) @ doubt + cancelled * np.abs(mean) + shaky * affine.EPSILON * terms
         mean[cancelled] = 0
-        if self.typed:
+        if all(kernel.typed for kernel, _ in self.kernels):
             for column in np.flatnonzero(shaky | doubt.any(axis=0)):
                 effects[:, column], mean[column] = self.exactly(direct[:, column])
             return effects, mean, terms, self.noise(effects)
@@ -192,7 +196,7 @@ class _Network:
 
     def magnifies_errors(self, effects: Array) -> bool:
         """Whether it has a conditional, and a number so large that its rounding might show."""
-        if all(kernel.errors is None for kernel, _ in self.kernels):
+        if not self.has_conditionals:
             return False
         numbers = np.array(self.weights + self.means + self.scales)
         arrays = [effects, numbers, *(factor for _, factor in self.blocks)]
