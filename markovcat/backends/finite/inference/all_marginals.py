@@ -72,11 +72,12 @@ def _doubtful(
     """By slot, the states with next to no share, where the tables above them could underflow."""
     evidence = Ancestry(backend, query)
     evidence.above(query.conditions)
-    known, shared, doubtful = evidence.wires, evidence.least, {}
+    known, shared, doubtful = evidence.wires, evidence.least, dict[int, Array]()
     for name, slot, joint in zip(query.outcomes, slots, joints):
         if min(joint.tolist()) < SAFE:
-            evidence.wires, evidence.least = known.copy(), shared
-            evidence.above([name])
+            if not doubtful:  # one such state costs a second pass, which then serves for all
+                evidence.wires, evidence.least = known.copy(), shared
+                evidence.above([name])
             if evidence.least < SAFE:
                 doubtful[slot] = joint < SAFE
     return doubtful
