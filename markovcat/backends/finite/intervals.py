@@ -125,7 +125,7 @@ def product(
     scopes = [factor.scope for factor in factors]
     present = set("".join(scopes))
     keep = "".join([wire for wire in dict.fromkeys(ports) if wire in present])
-    plan = Plan(scopes, keep, sizes)
+    plan = Plan(scopes, keep, sizes, arithmetic.is_slow)
     plan.check(weight if determined else 2 * weight)
 
     def contracted(arrays: list[Array], upper: bool) -> Array:

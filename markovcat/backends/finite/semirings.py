@@ -75,6 +75,7 @@ class Arithmetic(ABC):
     """The entries of one backend's tables."""
 
     cell_bytes = 8
+    is_slow = False  # whether one product of entries takes longer than a call of NumPy
 
     def weight(self, *arrays: Array) -> int:
         """The bytes of a cell in a table that is computed from `arrays`."""

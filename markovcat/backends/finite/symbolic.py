@@ -20,7 +20,7 @@ def _sympy() -> Any:
 class Expressions(Arithmetic):
     """Quotients of polynomials in lowest terms, so that a zero is recognised."""
 
-    cell_bytes = 1024
+    cell_bytes, is_slow = 1024, True
 
     def read(self, value: Any, signature: Signature) -> Array:
         sympy = _sympy()

@@ -61,23 +61,26 @@ def formula(scopes: Sequence[str], result: str) -> str:
 class Plan:
     """Steps that multiply arrays with the given scopes and sum out every wire outside `keep`.
 
-    Each step fills the next slot, after those of the arrays. The last has the scope `keep`.
+    Each step fills the next slot, after those of the arrays. The last has the scope `keep`. A
+    `frugal` plan is for entries so slow to multiply that terms count, and steps do not.
 
     >>> plan = Plan(["a", "ab", "bc"], "c", {"a": 100, "b": 100, "c": 100})
     >>> plan.steps
     [([0, 1], 'a,ab->b', 10000), ([2, 3], 'bc,b->c', 10000)]
     """
 
-    def __init__(self, scopes: Sequence[str], keep: str, sizes: Sizes) -> None:
+    def __init__(
+        self, scopes: Sequence[str], keep: str, sizes: Sizes, frugal: bool = False
+    ) -> None:
         self.scopes = list(scopes)
         self.steps: list[EinsumStep] = []
-        self.sizes = sizes
+        self.sizes, self._small = sizes, 0 if frugal else SMALL
         self.largest = 1
         if self.scopes == [keep]:
             return
-        if len(scopes) > MAX_SWEPT or not self._sweep(keep):
+        if frugal or len(scopes) > MAX_SWEPT or not self._sweep(keep):
             self.scopes, self.steps = list(scopes), []
-            self._eliminate(elimination_order(scopes, keep, sizes), keep)
+            self._eliminate(elimination_order(scopes, keep, sizes, frugal), keep)
 
     def _sweep(self, keep: str) -> bool:
         """Take the arrays as they come, several in a step, unless the table in hand gets large.
@@ -124,7 +127,7 @@ class Plan:
             parent = min(map(first, around)) if around else end
             cells = weight // sizes[wire]
             merged = weights[parent] * (terms // cells)
-            if merged * (len(slots) + len(buckets[parent])) <= SMALL // 2:
+            if merged * (len(slots) + len(buckets[parent])) <= self._small // 2:
                 weights[parent] = merged
                 buckets[parent] += slots
             else:
@@ -136,7 +139,7 @@ class Plan:
     def _combine(self, slots: list[int], result: str, terms: int, cells: int) -> None:
         """One step, or for large arrays several that each take the smallest two."""
         scopes, size = self.scopes, self.sizes.__getitem__
-        most = MAX_OPERANDS if terms <= SMALL else 2
+        most = MAX_OPERANDS if terms <= self._small else 2
         if len(slots) > most:
             slots = sorted(slots, key=lambda slot: prod(map(size, scopes[slot])), reverse=True)
             while len(slots) > most:

@@ -16,13 +16,15 @@ HOPELESS = 1 << 64
 TINY = 128
 
 
-def elimination_order(scopes: Iterable[str], keep: Container[str], sizes: Sizes) -> Order:
+def elimination_order(
+    scopes: Iterable[str], keep: Container[str], sizes: Sizes, frugal: bool = False
+) -> Order:
     """A good order for the wires outside `keep`, searched for as long as the search may pay.
 
     If every order found has a hopelessly large table, the result stops at the first such.
     """
     scopes = list(scopes)
-    cost, order = _minimum_weight(_neighbours(scopes), keep, sizes)
+    cost, order = _minimum_weight(_neighbours(scopes), keep, sizes, 0 if frugal else TINY)
     if cost > SEARCH_COST * len(order):
         found = _wavefront(_neighbours(scopes), keep, sizes, min(cost, 1 << 48))
         cost, order = found or (cost, order)
@@ -58,13 +60,15 @@ def _remove(near: Interactions, wire: str) -> set[str]:
     return around
 
 
-def _minimum_weight(near: Interactions, keep: Container[str], sizes: Sizes) -> tuple[int, Order]:
-    """Always take the wire whose table is smallest. Among tiny tables any order will do."""
+def _minimum_weight(
+    near: Interactions, keep: Container[str], sizes: Sizes, tiny: int
+) -> tuple[int, Order]:
+    """Always take the wire whose table is smallest. Among `tiny` tables any order will do."""
     size, order, left = sizes.__getitem__, Order(), []
     for wire in reversed(near):
         if wire not in keep:
             weight = prod(map(size, near[wire]))
-            if weight <= TINY:
+            if weight <= tiny:
                 order.append((wire, _remove(near, wire), weight))
             else:
                 left.append(wire)
