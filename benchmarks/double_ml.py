@@ -27,7 +27,7 @@ def _learners(kind, binary):
     return classifier if binary else regressor, classifier
 
 
-def estimate(data, kind, cluster=None):
+def estimate(data, kind, cluster=None, seed=0):
     """The average effect of A on Y and its 95% interval, adjusted for the columns named z...
 
     Rows with gaps are dropped, since it takes none. It has no answer if a fold has no event.
@@ -36,7 +36,7 @@ def estimate(data, kind, cluster=None):
 
     frame = pd.DataFrame(data).dropna()
     covariates = [name for name in frame if name.startswith("z")]
-    np.random.seed(0)  # its folds come from the global generator
+    np.random.seed(seed)  # its folds come from the global generator
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         table = doubleml.DoubleMLData(frame, "Y", "A", covariates, cluster_cols=cluster)

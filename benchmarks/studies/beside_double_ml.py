@@ -89,13 +89,19 @@ def simulated_sets():
 
 def ihdp():
     effect = mc.CausalModel(f"{{{' '.join(COVARIATES)}}} -> {{A Y}}; A -> Y").identify("Y", do="A")
-    for sets in (published_sets, simulated_sets):
+    # On five sets, DoubleML's error depends much on its random folds.
+    for sets, splits in (published_sets, 10), (simulated_sets, 1):
         errors, covered = [], 0
         for frame in sets():
             truth = (frame.mu1 - frame.mu0).mean()
             found = effect.difference(frame, {"A": 1}, {"A": 0}, family="learned")
-            peers = [double_ml.estimate(frame, kind)[0] for kind in double_ml.LEARNERS]
-            errors.append(np.abs(np.array([found.value, *peers]) - truth))
+            peers = [
+                np.mean(
+                    [abs(double_ml.estimate(frame, kind, seed=s)[0] - truth) for s in range(splits)]
+                )
+                for kind in double_ml.LEARNERS
+            ]
+            errors.append([abs(found.value - truth), *peers])
             covered += found.interval[0] < truth < found.interval[1]
         print(f"{sets.__name__}: {covered} of {len(errors)} covered. Mean absolute errors:")
         for name, column in zip(("ours", *double_ml.LEARNERS), np.transpose(errors)):
@@ -111,7 +117,7 @@ def size():
         _, (own, peer) = timed(estimators, (model.data(seed, 10_000) for seed in range(3)))
         print(f"{model.name}, 10,000 rows: {own:.0f} ms, {peer / own:.1f}×")
     for rows in (100_000, 1_000_000):
-        for model in (tuning_models.MODELS[1], held_out_models.MODELS[0]):
+        for model in (tuning_models.MODELS[1], tuning_models.MODELS[38]):
             found, (time,) = timed(
                 [partial(ours, model, model.identified())], [model.data(0, rows)]
             )
@@ -122,8 +128,8 @@ def size():
 
 PARTS = {
     "size": size,
-    "tuned": partial(compare, tuning_models.MODELS, 100, 20),
-    "held-out": partial(compare, held_out_models.MODELS, 300, 30),
+    "tuned": partial(compare, tuning_models.MODELS, 200, 50),
+    "held-out": partial(compare, held_out_models.MODELS, 500, 100),
     "ihdp": ihdp,
 }
 

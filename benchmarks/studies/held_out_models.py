@@ -7,105 +7,131 @@ from benchmarks.studies.tuning_models import Model, correlated, events, table
 from tests.estimation.simulated import coin
 
 
-def catchments(rng, n):
-    """Living near any of three towns brings both the service and a higher income."""
-    z = np.vstack([rng.uniform(0, 10, (2, n)), rng.normal(size=(8, n))])
-    towns = np.array([[2.5, 3], [7, 7.5], [8, 2]])
-    near = np.hypot(*(z[:2, None] - towns.T[:, :, None])).min(axis=0) < 1.9
-    a, effect = coin(rng, expit(1.2 * near - 0.7 + 0.3 * z[2])), 0.6 + 0.3 * near
-    return table(z, a, a * effect + near + 0.5 * z[2] + rng.normal(size=n), effect)
+def housing(rng, n):
+    """Prices follow a river and a ridge across a map, and so does the chance of renovation."""
+    z = np.vstack([rng.uniform(-3, 3, (2, n)), rng.lognormal(0, 0.4, (9, n))])
+    river, ridge = np.exp(-((z[1] - np.sin(z[0])) ** 2)), np.abs(z[0] + 0.5 * z[1] - 1) < 0.7
+    a, effect = coin(rng, expit(1.1 * river + 0.6 * ridge - 0.9)), 0.4 + 0.3 * np.log(z[2])
+    y = a * effect + river + 0.5 * ridge + np.log(z[2] * z[3]) + 0.8 * rng.normal(size=n)
+    return table(z, a, y, effect)
 
 
-def seasons(rng, n):
-    """The day of the year and the hour of the day are cycles, and the rush is worse in winter."""
-    z = np.vstack([rng.integers(365, size=n), rng.uniform(0, 24, n), rng.gumbel(size=(8, n))])
-    winter, rush = np.cos(2 * np.pi * z[0] / 365), np.exp(-(((z[1] % 12 - 7) / 1.5) ** 2))
-    a = coin(rng, expit(0.5 * winter + rush - 0.6))
-    rate = np.exp(0.8 + 0.3 * winter + rush * (0.5 + 0.2 * winter) + 0.1 * z[2])
-    return table(z, a, rng.poisson(rate * (1 - 0.2 * a)), -0.2 * rate)
+def kidneys(rng, n):
+    """A clearance, from age, weight and creatinine, guides a drug that harms the frailest."""
+    z = correlated(rng, 18, n, 0.25)
+    z[0], z[1], z[2] = (62 + 12 * z[0]).round(), 78 + 13 * z[1], np.exp(0.3 * z[2])
+    z[3:8] = z[3:8] > 0.6
+    failing = -np.log((140 - z[0]).clip(20) * z[1] / (72 * z[2]) / 85) / 0.4
+    a = coin(rng, expit(0.2 - 0.6 * failing + 0.5 * z[3]))
+    return events(rng, z, a, lambda a: 0.6 * failing + 0.5 * z[3] - 3.3 + a * (0.3 + 0.2 * failing))
 
 
-def diets(rng, n):
-    """Twelve shares that add up to one, and whose diversity confounds."""
-    z = rng.dirichlet(np.linspace(0.6, 2, 12), n).T
-    diversity = (-(z * np.log(z + 1e-12)).sum(axis=0) - 2.1) / 0.15
-    a, effect = coin(rng, expit(0.6 * diversity + 4 * z[11] - 0.6)), 0.4 + 2 * z[10]
-    return table(z, a, a * effect + 0.5 * diversity + 3 * z[11] + rng.normal(size=n), effect)
+def churn(rng, n):
+    """Recent, frequent buyers get the offer. Twenty-four counts of visits share one activity."""
+    activity = rng.gamma(3, 0.5, n)
+    z = np.vstack([rng.exponential(40 / activity).round(), rng.poisson(activity, (24, n))])
+    loyal = np.log1p(z[1:7].sum(axis=0)) - 0.4 * np.log1p(z[0]) - 0.9
+    a = coin(rng, expit(0.8 * loyal - 0.5))
+    return events(rng, z, a, lambda a: -0.7 * loyal - 0.8 - a * (0.2 + 0.4 * (z[0] > 30)))
 
 
-def genes(rng, n):
-    """Counts of 45 alleles, whose frequencies follow an unseen ancestry."""
-    ancestry = rng.beta(0.7, 0.7, n)
-    z = rng.binomial(2, expit(np.sin(np.arange(45))[:, None] * (2 * ancestry - 1) - 0.6))
-    load = np.sin(np.arange(45)) @ z / 6
-    recessive = (z[3] == 2) | ((z[7] > 0) & (z[11] == 2))
-    a = coin(rng, expit(0.5 * load + 0.8 * recessive - 0.5))
-    return table(z, a, 0.3 * a + 0.5 * load + 0.9 * recessive + rng.normal(size=n), 0.3)
+def wages(rng, n):
+    """Training pays the less schooled. Pay is skewed, and bunches at a minimum."""
+    school, age = rng.integers(8, 21, n), rng.integers(22, 65, n)
+    z = np.vstack([school, age, rng.integers(9, size=n), rng.random((11, n)) < 0.35])
+    experience, trade = np.maximum(age - school - 6, 0), np.sin(3.0 * z[2] ** 2)
+    a = coin(rng, expit(0.12 * (school - 14) - 0.03 * (experience - 22) + 0.5 * trade))
+    usual = 0.07 * school + 0.04 * experience - 0.0007 * experience**2 + 0.2 * trade + 0.1 * z[3]
+    gain = np.array([[0], [1]]) * (0.3 - 0.012 * school)
+    pay = np.maximum(np.exp(usual + gain + 0.4 * rng.normal(size=n)), 2.5)
+    return table(z, a, pay[a, np.arange(n)], pay[1] - pay[0])
 
 
-def loans(rng, n):
-    """Payments over a third of income bring both counselling and default."""
-    z = np.exp(0.45 * correlated(rng, 13, n, 0.4))
-    strained = (z[0] + 0.6 * z[4]) / z[2] > 1.9
-    a = coin(rng, expit(1.4 * strained - 1.1 + 0.4 * np.log(z[7])))
-    return events(rng, z, a, lambda a: 1.3 * strained - 1.6 - 0.4 * a - 0.5 * np.log(z[7]))
+def villages(rng, n):
+    """Ninety villages get wells or not, by their height and rain. Households differ within them."""
+    village = np.arange(n) % 90
+    height, rain, luck, draw = rng.normal(size=(4, 90))[:, village]
+    z = np.vstack([height, rain, rng.normal(size=(10, n))])
+    a, effect = (0.4 * height - 0.4 * rain + draw > 0).astype(int), 0.6 - 0.3 * np.tanh(z[2])
+    y = a * effect - 0.5 * height + 0.4 * rain + np.abs(z[3]) + 0.35 * luck + rng.normal(size=n)
+    return table(z, a, y, effect, village=village)
 
 
-def crops(rng, n):
-    """The scarcest of three nutrients limits the yield, in 70 farms."""
-    farm, z = rng.integers(70, size=n), rng.gamma(5, 0.2, (11, n))
-    limit = z[:3].min(axis=0)
-    a, effect = coin(rng, expit(1.6 - 2.5 * limit)), 1.2 - limit
-    y = a * effect + 3 * limit + 0.4 * z[5] + 0.4 * rng.normal(size=70)[farm]
-    return table(z, a, y + 0.8 * rng.normal(size=n), effect, farm=farm)
+def questionnaire(rng, n):
+    """Fifty items in five scales. The low in mood are treated, and the anxious drop out."""
+    traits = correlated(rng, 5, n, 0.4).repeat(10, axis=0)
+    z = np.digitize(traits + rng.normal(size=(50, n)), [-1.5, -0.5, 0.5, 1.5])
+    mood, worry = z[:10].mean(axis=0) - 2, z[10:20].mean(axis=0) - 2
+    a, effect = coin(rng, expit(-0.9 * mood)), 0.5 - 0.3 * mood
+    y = a * effect + mood - 0.4 * worry + rng.normal(size=n)
+    return table(z, a, np.where(coin(rng, expit(0.6 * worry - 1.7)), np.nan, y), effect)
 
 
-def spectra(rng, n):
-    """Twenty-five noisy readings of three factors. Their mean and their spread confound."""
-    loadings = np.cos(np.outer(np.linspace(0, 3, 25), [0, 1, 2]))
-    z = loadings @ rng.normal(size=(3, n)) + 0.4 * rng.normal(size=(25, n))
-    level, spread = z.mean(axis=0), z.std(axis=0)
-    a = coin(rng, expit(0.4 * level + spread - 1))
-    return table(z, a, 0.7 * a + np.tanh(level) + spread + rng.normal(size=n), 0.7)
+def turbines(rng, n):
+    """Power rises with the cube of the wind along one bearing, up to a rating."""
+    z = np.vstack([8 * rng.weibull(2, n), rng.uniform(0, 360, n), rng.normal(size=(10, n))])
+    power = np.minimum((z[0] * (0.8 + 0.2 * np.cos(np.radians(z[1] - 240))) / 9) ** 3, 1)
+    a, effect = coin(rng, expit(1.5 * power - 0.8 + 0.3 * z[2])), 0.8 * power * (1 - power)
+    y = a * effect + 2 * power + 0.1 * z[2] + (0.2 + 0.3 * power) * rng.normal(size=n)
+    return table(z, a, y, effect)
 
 
-def pupils(rng, n):
-    """A fall between two tests brings tutoring. Marks have a ceiling, and some are missing."""
-    z = (60 + 15 * correlated(rng, 10, n, 0.75)).round().clip(0, 100)
-    fall, noise = np.maximum(z[0] - z[1], 0), 9 * rng.normal(size=n)
-    a = coin(rng, expit(0.1 * fall - 0.03 * (z[1] - 60) - 0.9))
-    marks = np.minimum(20 + 0.9 * z[1] - 0.7 * fall + noise + np.array([[0], [5]]), 100)
-    y = np.where(coin(rng, expit(-0.04 * (z[2] - 60) - 2)), np.nan, marks[a, np.arange(n)])
-    return table(z, a, y, marks[1] - marks[0])
+def admissions(rng, n):
+    """The best two of five grades earn a grant, and the worst one predicts leaving."""
+    z = rng.normal(size=(15, n))
+    z[:5] = 0.6 * rng.normal(size=n) + 0.8 * z[:5]
+    ordered = np.sort(z[:5], axis=0)
+    best, worst = ordered[3:].mean(axis=0), ordered[0]
+    a, effect = coin(rng, expit(best - 1 + 0.3 * z[5])), 0.3 + 0.2 * (z[6] < 0)
+    return table(z, a, a * effect + 0.6 * best + 0.4 * worst + rng.logistic(0, 0.5, n), effect)
 
 
-def waiting(rng, n):
-    """A small study of long-tailed times, with a network of two layers behind both equations."""
-    z = rng.triangular(-2, 0, 3, (10, n))
-    hidden = np.maximum(np.sin(np.outer([1, 2, 3, 5], np.arange(1, 11))) @ z / 2, 0)
-    load = np.tanh(np.array([1, -1, 0.7, -0.5]) @ hidden)
-    a, scale = coin(rng, expit(load)), np.exp(0.5 * load)
-    return table(z, a, scale * (1 - 0.25 * a) * rng.weibull(1.3, n), -0.25 * 0.92358 * scale)
+def claims(rng, n):
+    """Few drivers claim. The young in fast cars, and those who drive far, take the tracker."""
+    z = np.vstack([rng.integers(18, 80, n), rng.gamma(4, 0.25, (3, n)), rng.random((8, n)) < 0.4])
+    danger = np.exp(-(z[0] - 18) / 12) * z[1] + 0.4 * np.log(z[2])
+    a = coin(rng, expit(1.3 * danger - 1))
+    return events(rng, z, a, lambda a: 1.2 * danger + 0.3 * z[4] - 3.9 - 0.3 * a)
 
 
-def irrigation(rng, n):
-    """Heat and dryness together set the dose of water, whose return has a peak."""
-    z = rng.uniform(-1.5, 1.5, (10, n))
-    stress = np.logaddexp(0, 3 * (z[0] - z[1])) / 3
-    a = 3 + 0.6 * stress + rng.logistic(0, 0.55, n)
-    y = 2 * np.exp(-((a - 4) ** 2) / 4) - stress + 0.3 * z[2] + 0.8 * rng.normal(size=n)
-    return table(z, a, y, 2 * (1 - np.exp(-(1.5**2) / 4)))
+def reactors(rng, n):
+    """A small study. The yield peaks where heat and pressure match, and a reading is often lost."""
+    z = rng.uniform(-1, 1, (10, n))
+    match = np.exp(-2 * (z[0] - z[1]) ** 2)
+    a, effect = coin(rng, expit(1.2 * match - 0.6 + 0.5 * z[2])), 1 + 0.5 * z[3]
+    y = a * effect + 1.5 * match + z[2] + 0.7 * rng.standard_t(6, n)
+    z[2, rng.random(n) < 0.12] = np.nan
+    return table(z, a, y, effect)
+
+
+def portfolios(rng, n):
+    """Thirty fat-tailed returns. A fund hedges after a loss of the whole, which tends to go on."""
+    z = (0.5 * rng.normal(size=n) + rng.normal(size=(30, n))) / np.sqrt(rng.gamma(4, 0.25, n))
+    loss = np.maximum(-z[:20].mean(axis=0), 0)
+    a, effect = coin(rng, expit(2 * np.tanh(loss) - 1)), 0.6 * np.tanh(loss) - 0.1
+    return table(z, a, a * effect - loss + 0.2 * z[25] + rng.normal(size=n), effect)
+
+
+def exercise(rng, n):
+    """Hours of exercise fall with age and with any illness, and their benefit levels off."""
+    z = np.vstack([rng.normal(size=(8, n)), rng.random((6, n)) < 0.12])
+    ill = z[8:12].max(axis=0)
+    a = np.exp(1.1 - 0.2 * z[0] - 0.35 * ill + 0.4 * rng.normal(size=n))
+    y = 2 * (1 - np.exp(-a / 3)) - 0.5 * z[0] - 0.7 * ill + 0.7 * rng.normal(size=n)
+    return table(z, a, y, 2 * (np.exp(-2 / 3) - np.exp(-4 / 3)))
 
 
 MODELS = [
-    Model("near one of three towns", catchments, 1500),
-    Model("seasons and hours, counts", seasons, 1200),
-    Model("12 shares of a diet", diets, 1000),
-    Model("45 alleles", genes, 1500),
-    Model("debt over income, binary outcome", loans, 2500),
-    Model("70 farms, the scarcest nutrient", crops, 1400, options=(("cluster", "farm"),)),
-    Model("25 readings of a spectrum", spectra, 1000),
-    Model("marks with a ceiling and gaps", pupils, 900),
-    Model("a small network, long-tailed times", waiting, 400),
-    Model("a dose with a peak", irrigation, 1200, doses=(4, 2.5)),
+    Model("a river and a ridge on a map", housing, 1200),
+    Model("kidney function, 5% events", kidneys, 2500),
+    Model("25 counts of visits, binary outcome", churn, 1500),
+    Model("wages with a floor", wages, 1000),
+    Model("90 villages", villages, 1350, options=(("cluster", "village"),)),
+    Model("50 items, with drop-outs", questionnaire, 1000),
+    Model("wind speed and bearing", turbines, 800),
+    Model("the best two of five grades", admissions, 1000),
+    Model("insurance claims, 3% events", claims, 3000),
+    Model("a peak on a diagonal, with gaps", reactors, 500),
+    Model("30 fat-tailed returns", portfolios, 1000),
+    Model("hours of exercise", exercise, 1200, doses=(4, 2)),
 ]

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache, partial
 from math import prod
 
 import numpy as np
@@ -18,7 +19,7 @@ from markovcat.data.dataset import Dataset
 from markovcat.data.datasets import Data, read_data
 from markovcat.data.options import Options
 from markovcat.data.source import Array, Source
-from markovcat.data.variables import NeedsFamily, is_measurement
+from markovcat.data.variables import DataVariable, NeedsFamily, is_measurement
 from markovcat.data.weighted_rows import WeightedRows
 from markovcat.errors import MarkovError
 from markovcat.estimation.nuisances import Nuisance, is_nested
@@ -27,7 +28,7 @@ from markovcat.keywords import keyword
 from markovcat.names import in_words, independence_text, listing
 from markovcat.notation.formulas import box_name
 from markovcat.questions.laws import Law
-from markovcat.regression.basis import Expansion, Feature, Transform
+from markovcat.regression.basis import Expansion, Feature, Transform, multiplied
 from markovcat.wiring.core import Box, Builder, Wiring
 from markovcat.wiring.substitution import replace_boxes
 
@@ -35,6 +36,7 @@ from markovcat.wiring.substitution import replace_boxes
 TO_USE, TO_REFUSE = 3.0, 4.0
 LEAST_CORRELATION = 0.02
 MOST_ROWS = 100_000
+MOST_REMEMBERED = 64  # columns whose features are kept from test to test
 
 
 def has_gaps(nuisance: Nuisance, data: Data) -> bool:
@@ -91,6 +93,14 @@ def read_with_others(law: Law, source: Source, names: Sequence[str], options: Op
     return read([])
 
 
+def _rough(rows: WeightedRows, variables: Mapping[str, DataVariable], name: str) -> Array:
+    """A line and a few curves in one column. They mean nothing in its gaps."""
+    column, seen = rows.columns[name].astype(float), rows.weights_of([name]) > 0
+    column[~seen] = column[seen.argmax()]
+    feature = Feature(column[seen], variables[name].cells is not None, 4)
+    return Expansion([feature], column[:, None])[Transform(0, "rough")]
+
+
 class GapCheck:
     """Tests of the gaps of one table against its other columns, by partial correlation."""
 
@@ -99,34 +109,36 @@ class GapCheck:
         self.survey = table.evident_kind != "counts"
         if (size := len(self.rows)) > MOST_ROWS:
             self.rows = self.rows.take(np.random.default_rng(0).permutation(size)[:MOST_ROWS])
+        self._rough = lru_cache(MOST_REMEMBERED)(partial(_rough, self.rows, self.variables))
 
-    def _features(self, rows: WeightedRows, names: Sequence[str]) -> Array:
-        x = np.column_stack([rows.columns[name] for name in names]).astype(float)
-        states = [self.variables[name].cells is not None for name in names]
-        features = [Feature(column, has_states, 4) for column, has_states in zip(x.T, states)]
-        rough = [(Transform(j, "rough"),) for j in range(len(names))]
-        return Expansion(features, x).stacked(rough).T
+    def _features(self, kept: Array, names: Sequence[str]) -> Array:
+        """A row for each feature of some columns, at the rows `kept`."""
+        return np.concatenate([self._rough(name) for name in names]).compress(kept, axis=1)
 
-    def _residuals(self, rows: WeightedRows, y: Array, given: Sequence[str]) -> Array:
+    def _residuals(self, kept: Array, rows: WeightedRows, y: Array, given: Sequence[str]) -> Array:
         """From the means in each stratum if they are few, and otherwise from an additive fit."""
-        codes = {n: np.unique(rows.columns[n], return_inverse=True)[1] for n in given}
-        cases = len(rows) if self.survey and rows.size is None else rows.weights.sum()
-        if not given or prod(int(code.max()) + 1 for code in codes.values()) <= cases / 10:
-            cell = WeightedRows(codes).combinations(given)[1] if given else np.zeros(len(rows), int)
-            means = np.transpose([np.bincount(cell, rows.weights * column) for column in y.T])
-            return np.asarray(y - (means / np.bincount(cell, rows.weights)[:, None])[cell])
-        x = np.column_stack([np.ones(len(rows)), self._features(rows, given)])
-        gram = (x.T * rows.weights) @ x
+        weights, strata = rows.weights, prod(len(np.unique(rows.columns[n])) for n in given)
+        cases = len(rows) if self.survey and rows.size is None else weights.sum()
+        if not given:
+            return np.asarray(y - (y @ weights / weights.sum())[:, None])
+        if strata <= cases / 10:
+            codes = {n: np.unique(rows.columns[n], return_inverse=True)[1] for n in given}
+            cell = WeightedRows(codes).combinations(given)[1]
+            sums = np.array([np.bincount(cell, weights * feature) for feature in y])
+            return np.asarray(y - (sums / np.bincount(cell, weights))[:, cell])
+        x = np.vstack([np.ones(len(rows)), self._features(kept, given)])
+        gram = (x * weights) @ x.T
         gram += 1e-9 * gram[0, 0] * np.eye(len(gram))
-        return np.asarray(y - x @ np.linalg.solve(gram, (x.T * rows.weights) @ y))
+        return np.asarray(y - np.linalg.solve(gram, x @ (y * weights).T).T @ x)
 
-    def _dependence(self, rows: WeightedRows, y: Array, name: str, given: Sequence[str]) -> float:
-        """How many standard errors from independence the columns `y` and a variable are."""
-        residuals = self._residuals(rows, np.hstack([y, self._features(rows, [name])]), given)
-        spread = np.sqrt(np.average(residuals**2, axis=0, weights=rows.weights))
-        scaled = residuals / np.where(spread > 1e-5, spread, np.inf)
-        left, right = np.hsplit(scaled, [y.shape[1]])
-        products = (left[:, :, None] * right[:, None, :]).reshape(len(y), -1)
+    def _dependence(self, kept: Array, y: Array, name: str, given: Sequence[str]) -> float:
+        """How many standard errors from independence the features `y` and a variable are."""
+        columns = {each: self.rows.columns[each] for each in (name, *given)}
+        rows = replace(self.rows, columns=columns, gaps={}).take(kept)
+        residuals = self._residuals(kept, rows, np.vstack([y, self._features(kept, [name])]), given)
+        spread = np.sqrt(residuals**2 @ rows.weights / rows.weights.sum())
+        scaled = residuals / np.where(spread > 1e-5, spread, np.inf)[:, None]
+        products = multiplied([scaled[: len(y)], scaled[len(y) :]]).T
         influence = Influence.of(rows, products, self.survey)
         sums, errors = rows.weights @ products, np.sqrt(influence.counts @ influence.values**2)
         material = np.abs(sums) > LEAST_CORRELATION * rows.weights.sum()
@@ -139,15 +151,15 @@ class GapCheck:
         outputs = nuisance.box.cod
 
         def is_cause(name: str) -> bool:
-            rows = self.rows.take(self.rows.weights_of([*given, name]) > 0)
-            seen = rows.seen(gaps)[:, None]
-            if seen.all() or not seen.any() or self._dependence(rows, seen, name, given) < least:
+            kept = self.rows.weights_of([*given, name]) > 0
+            seen = self.rows.seen(gaps)[None, kept]
+            if seen.all() or not seen.any() or self._dependence(kept, seen, name, given) < least:
                 return False
-            rows = rows.take(rows.seen(nuisance.columns))
-            if name in outputs or not len(rows):
+            kept &= self.rows.seen(nuisance.columns)
+            if name in outputs or not kept.any():
                 return name in outputs
             return (
-                self._dependence(rows, self._features(rows, outputs), name, nuisance.given) >= least
+                self._dependence(kept, self._features(kept, outputs), name, nuisance.given) >= least
             )
 
         others = set(nuisance.law.measured) - set(nuisance.given)

@@ -28,7 +28,7 @@ from markovcat.estimation.learning.steps import Steps
 from markovcat.estimation.method import Method
 from markovcat.estimation.nuisances import Nuisance
 from markovcat.estimation.overlap import overlap_search
-from markovcat.estimation.ports import Request, Setting
+from markovcat.estimation.ports import Request, Setting, has_levels
 from markovcat.estimation.uncertainty.bootstrap import Sample
 from markovcat.estimation.uncertainty.means import Analysis, Means
 from markovcat.files import PathLike
@@ -76,9 +76,9 @@ class Learned(Family):
         levels = {n: np.arange(len(v.cells)) for n, v in self.variables.items() if v.cells}
         for table in data.sets.values():
             for name in table.names:
-                column = table.rows.complete([name]).columns[name]
+                column = table.rows.columns[name][table.rows.weights_of([name]) > 0]
                 cases = table.total if table.weight_kind == "counts" else len(column)
-                if name not in levels and len(np.unique(column[:200])) <= MOST_DOSES:
+                if name not in levels and has_levels(self.variables[name], column):
                     values = np.unique(column)
                     if len(values) <= min(MOST_DOSES, cases / 10):
                         levels[name] = values

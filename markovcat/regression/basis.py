@@ -13,23 +13,27 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
+Kind: TypeAlias = Literal[
+    "line", "curve", "bend", "rough", "codes", "low", "high", "above", "below"
+]
 
 FEW_LEVELS = 10  # a number with so few values bends by indicators, not by a spline
 MOST_CODES = 500
-ROUGH = 3  # how many of a column's curves take part in a surface
+BEND = 3  # how many of a column's curves make its bend
 
 
 class Transform(NamedTuple):
     """Some features of one column.
 
     A `line` is the standardised number, or indicators for states. A `curve` is what a number adds
-    beyond its line, `codes` takes whole numbers for states, and `rough` is a line and a few curves.
+    beyond its line, a `bend` is the smoothest part of that, and `rough` is a line and a bend.
+    `codes` takes whole numbers for states.
     `low` and `high` each mark one value of a column that has two, and `above` and `below` the
     values on one side of `cut`.
     """
 
     column: int
-    kind: Literal["line", "curve", "codes", "rough", "low", "high", "above", "below"] = "line"
+    kind: Kind = "line"
     cut: float = 0.0
 
     @property
@@ -77,6 +81,18 @@ Interaction: TypeAlias = tuple[Transform | Lines | Unit, ...]
 
 def columns_of(product: Interaction) -> set[int]:
     return {j for part in product for j in part.columns}
+
+
+def in_full(product: Interaction) -> Interaction:
+    """The same product with curves for its bends."""
+    return tuple(
+        part._replace(kind="curve") if isinstance(part, Transform) and part.kind == "bend" else part
+        for part in product
+    )
+
+
+def is_surface(product: Interaction) -> bool:
+    return any(isinstance(part, Transform) and part.kind == "rough" for part in product)
 
 
 def multiplied(factors: Sequence[Array]) -> Array:
@@ -129,12 +145,8 @@ class Feature:
         raw = np.empty((self.curves + 2, len(values)))
         raw[0], raw[1] = 1, (values.clip(self.knots[0], self.knots[-1]) - self.centre) / self.spread
         raw[2] = raw[1] ** 2
-        angles = np.interp(values, self.knots, self.angles)
-        before, cosine = raw[0], np.cos(angles, dtype=np.float32).astype(float)
-        twice = 2 * cosine
-        for row in raw[3:]:
-            row[:] = cosine
-            before, cosine = cosine, twice * cosine - before
+        angles = np.interp(values, self.knots, self.angles).astype(np.float32)
+        raw[3:] = np.cos(np.arange(1, self.curves, dtype=np.float32)[:, None] * angles)
         return raw
 
     def __call__(self, values: Array, kind: str) -> Array:
@@ -150,7 +162,8 @@ class Feature:
         if kind in ("low", "high"):
             return np.asarray(2.0 * ((values[None] > self.centre) == (kind == "high")))
         if kind == "codes" or self.categorical:
-            return np.asarray(2 * ((values == self.levels[:, None]) - self.shares[:, None]))
+            shares = self.shares.astype(np.float32)[:, None]  # there may be hundreds
+            return np.asarray(2 * ((values == self.levels[:, None]) - shares))
         return np.asarray((values[None] - self.centre) / self.spread)
 
 
@@ -173,9 +186,10 @@ class Expansion:
             block = np.array([2 * level - 1, slope, slope * score])
         elif part.kind in ("above", "below"):
             block = (self.x[None, :, part.column] > part.cut) == (part.kind == "above")
+        elif part.kind == "bend":
+            block = self[Transform(part.column, "curve")][:BEND]
         elif part.kind == "rough":
-            line, curves = self[Transform(part.column)], self[Transform(part.column, "curve")]
-            block = np.concatenate([line, curves[:ROUGH]])
+            block = np.concatenate([self[Transform(part.column, k)] for k in ("line", "bend")])
         else:
             block = self.features[part.column](self.x[:, part.column], part.kind)
         self.known[part] = block

@@ -102,6 +102,10 @@ class Ridge:
         self.priors = {p: prior for p, prior in self.priors.items() if p not in products}
         self.add([], 0)
 
+    def progress(self, noise: Array) -> float:
+        """The fall in deviance since the residuals had the variances `noise`."""
+        return float(self.size * np.log(noise / self.noise).sum())
+
     # The searches below read the first column of `y` only.
 
     def slopes(self, product: Interaction) -> Array:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from markovcat.regression.basis import Array, Expansion, Interaction, Transform, columns_of
+from markovcat.regression.basis import BEND, Array, Expansion, Interaction, Transform, columns_of
 from markovcat.regression.ridge import gain
 
 COST, MODIFIER_COST = 1.0, 0.5  # in log odds, of any term and of letting it vary by arm
@@ -21,10 +21,6 @@ class Candidate(NamedTuple):
     gain: float
     cost: float
     product: Interaction
-
-    @property
-    def is_surface(self) -> bool:
-        return any(isinstance(part, Transform) and part.kind == "rough" for part in self.product)
 
 
 class Screen:
@@ -73,9 +69,12 @@ class Screen:
         variances = self.squares @ (scores**2).T + 1e-9
         squares[self.filled] = ((self.stack @ scores.T) ** 2 / variances).mean(axis=1)
         gains = gain(squares.cumsum(axis=1) * copies, copies * self.degrees) * self.ends
-        gains, cost = gains.max(axis=1), COST + log(len(self.singles)) / 2 + extra
-        for i in np.flatnonzero(gains > cost):
-            yield Candidate(gains[i], cost, (self.singles[i],))
+        ends, cost = gains.argmax(axis=1), COST + log(len(self.singles)) / 2 + extra
+        for i in np.flatnonzero(gains.max(axis=1) > cost):
+            single = self.singles[i]
+            if single.kind == "curve" and ends[i] < BEND:
+                single = single._replace(kind="bend")
+            yield Candidate(gains[i, ends[i]], cost, (single,))
 
     def _pairs(self, scores: Array, copies: int, extra: float) -> Iterator[Candidate]:
         squares = np.zeros((len(self.sides), len(self.sides)))

@@ -23,10 +23,11 @@ from markovcat.regression.basis import (
     Transform,
     Unit,
     columns_of,
+    is_surface,
 )
 from markovcat.regression.ridge import Ridge
 from markovcat.regression.rules import Rule, RuleSearch, parts_of, recombined
-from markovcat.regression.screening import COST, Candidate, Screen
+from markovcat.regression.screening import COST, MOST_SURFACES, Candidate, Screen
 from markovcat.regression.units import WIDEST_SCORE, UnitSearch
 
 ROUNDS = 5
@@ -36,7 +37,10 @@ MOST_RULES = 8  # looked for in a round
 RIVALRY = 0.7  # a rule needs this share of the evidence for a smooth term in its columns
 FEW_CELLS = 32  # columns with so few combinations of values need products, not units
 SHORTLIST = 6
+MOST_BENT = 6  # columns in which surfaces and misfits are looked for
 MOST_ADDED = 12  # in a round
+SETTLED = 20.0  # a round that lowers the deviance by less is the last
+PLAIN_SURFACE, DETAIL_COST = 35.0, 20.0  # the statistic that earns finer curves, and their blur
 EXACT = 1e-4  # a fit that leaves less of the variance needs no more terms
 
 
@@ -99,7 +103,7 @@ class FeatureSearch:
 
     @property
     def bent(self) -> list[int]:
-        """The columns in which the fit is not straight, the plainest first."""
+        """The columns in which the fit is least straight, the plainest first."""
         fit, evidence = self.fit, Counter[int]()
         for product in (product for product in fit.priors if product not in fit.kept):
             sizes = Counter(columns_of(product))
@@ -107,9 +111,9 @@ class FeatureSearch:
                 sizes = unit.sizes(self.rows)
             scale = fit.statistic(product) / (sizes.total() or 1)
             evidence.update({j: scale * size for j, size in sizes.items()})
-        return [j for j, _ in evidence.most_common()]
+        return [j for j, _ in evidence.most_common(MOST_BENT)]
 
-    def run(self, guide: FeatureSearch | None) -> None:
+    def run(self, guide: FeatureSearch | None, polished: bool) -> None:
         """The rules and units that a related search found are tried first."""
         offered_rules, offered_units = (guide.rules, guide.units) if guide else ([], [])
         fit, rows = self.fit, self.rows
@@ -119,25 +123,47 @@ class FeatureSearch:
         halves = [arm for arm in self.arms if arm not in self.modifiers]
         units = UnitSearch(fit, lines, [(), *halves], offered_units)
         cells = prod(len(rows.features[j].levels) for j in self.plain)
+        has_units = lines and len(self.plain) > 1 and cells > FEW_CELLS
         for turn in range(ROUNDS):
             if fit.noise.max() < EXACT:
                 break
-            known, found = len(fit.places), list(screen(fit.scores))
+            noise, found = fit.noise, list(screen(fit.scores))
+            if turn and len(screen.paired) > MOST_SURFACES:
+                found += self._surfaces_where_bent()
             # A surface would mimic a unit well enough to hide it, so it waits its turn.
             waiting = turn == 0 or bool(units.unsettled)
-            ready = [each for each in found if not (waiting and each.is_surface)]
-            added = self._best(ready)
+            added = self._best([c for c in found if not (waiting and is_surface(c.product))])
             if rules:
                 self._add_rules(rules, offered_rules, found)
             if added:
                 fit.add(added, 0.1)
-            if lines and len(self.plain) > 1 and cells > FEW_CELLS and (waiting or added):
-                units.run()
-            if len(fit.places) == known and len(ready) == len(found):
-                break
+            if has_units and (waiting or fit.progress(noise) > SETTLED):
+                units.run(polished)
             # Smooth terms may since have explained what a rule was chosen for.
             if weak := [rule for rule in self.rules if fit.statistic(rule) < fit.costs[rule]]:
                 fit.drop(weak)
+            if fit.progress(noise) < SETTLED and not units.unsettled:
+                # The residuals are much as they were, so the last screening still holds.
+                if not (surfaces := self._best([c for c in found if is_surface(c.product)])):
+                    break
+                fit.add(surfaces, 0.1)
+        if polished:
+            self._refine()
+
+    def _surfaces_where_bent(self) -> list[Candidate]:
+        """Among many columns, only those that are known to bend are tried in pairs."""
+        screen = Screen(self.rows, sorted(self.bent), [()])
+        return [each for each in screen(self.fit.scores) if is_surface(each.product)]
+
+    def _refine(self) -> None:
+        """The plainest surface may have detail, as a map does, for which it gets all its curves."""
+        fit = self.fit
+        surfaces = {p: fit.statistic(p) for p in fit.priors if is_surface(p) and len(p) == 2}
+        if surfaces and surfaces[best := max(surfaces, key=surfaces.__getitem__)] > PLAIN_SURFACE:
+            finer = tuple(Transform(j, "curve") for j in sorted(columns_of(best)))
+            if 0 < self.rows.width(finer) < fit.size / 4:
+                fit.costs[finer] = DETAIL_COST
+                fit.add([finer], 1.0)
 
     def _best(self, found: list[Candidate]) -> list[Interaction]:
         """The new products whose evidence most exceeds its cost, one for each set of columns."""

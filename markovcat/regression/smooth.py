@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import combinations
 from math import prod
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -17,20 +18,20 @@ from markovcat.regression.basis import (
     Interaction,
     Transform,
     columns_of,
+    in_full,
 )
 from markovcat.regression.design import Factoring, FeatureMatrix
 from markovcat.regression.ridge import FREE
 from markovcat.regression.selection import MOST_FEATURES, WIDEST_MODIFIER, FeatureSearch
 
-FOLDS = 10
+FOLDS = 10  # so that they merge into five, as here, or into two
 # Features are chosen on 40 √n of n rows, but on no fewer than 3,000, and then fitted to all. What
 # the search misses then biases an estimate by no larger a share of its standard error as n grows.
 SEARCHED, FEWEST_SEARCHED, MOST_SEARCHED = 40, 3000, 20_000
-UNDERSMOOTHING = 10.0  # weights balance a feature this much more tightly than the fit trusts it
-LEAST_BALANCE = 0.1
-MOST_BENT = 6  # columns in which a misfit is looked for
-MOST_DILUTED = 0.3  # a shape with a larger share of error is too faint to extrapolate from
-DOUBT = 1.25  # the spread of the remainder's error, over the remainder
+UNDERSMOOTHING = 6.0  # weights balance a feature this much more tightly than the fit trusts it
+LEAST_BALANCE = 0.35  # over √n, the least prior variance that the weights give all modifiers
+MOST_DILUTED = 0.2  # a shape with a larger share of error is too faint to extrapolate from
+FAINT = 0.35  # with this share, as much of the shape may have been missed as was found
 UNUSED = 1e-12  # the prior variance of a feature that only the weights have
 UNSEEN = 0.1  # the least prior variance of a coefficient about which the rows say nothing
 
@@ -54,6 +55,7 @@ class Smooth:
 
     A `guide` is a fit to the first columns of the same rows, such as a propensity. Its rules and
     units are tried here too. The further columns are its fitted values, which the weights balance.
+    A fit that will only be a guide need not be `polished`, and is then quicker.
 
     >>> x = np.linspace(-2, 2, 200)[:, None]
     >>> round(float(Smooth(x, x**2).predict(np.array([[1.5]]))[0, 0]), 2)
@@ -72,11 +74,12 @@ class Smooth:
         guide: Smooth | None = None,
         folds: Array | None = None,
         clusters: Array | None = None,
+        polished: bool = True,
     ) -> None:
         size, rng = len(x), np.random.default_rng(0)
         weights = np.ones(size) if weights is None else weights
         self.weights = weights * weights.sum() / (weights @ weights)
-        self.folds = rng.permutation(size) % FOLDS if folds is None else folds
+        self.folds = (rng.permutation(size) if folds is None else folds) % (FOLDS // 2)
         self.centre = self.weights @ y / self.weights.sum()
         self.y = y - self.centre
         self._searched: Array | slice = (
@@ -100,13 +103,15 @@ class Smooth:
             varied,
             None if clusters is None else clusters[self._searched],
         )
-        found.run(guide._found if guide else None)
+        found.run(guide._found if guide else None, polished)
         self._found: FeatureSearch = found
-        self._fit(x, found, scores)
+        self._fit(x, found, scores, polished)
 
-    def _fit(self, x: Array, found: FeatureSearch, scores: Sequence[int]) -> None:
+    def _fit(self, x: Array, found: FeatureSearch, scores: Sequence[int], polished: bool) -> None:
         """Fit the chosen features to all rows, with a Gram matrix and moments for each fold."""
         priors, kept, costs = found.fit.priors, found.fit.kept, found.fit.costs
+        if polished:  # bends make the search quick, but leave a little confounding
+            priors = {in_full(p): prior for p, prior in sorted(priors.items(), key=itemgetter(1))}
         loose = {product: UNDERSMOOTHING * prior for product, prior in priors.items()}
         for product, least in self._always_balanced(found, scores).items():
             loose[product] = max(loose.get(product, 0), least)
@@ -132,7 +137,8 @@ class Smooth:
         self, found: FeatureSearch, scores: Sequence[int]
     ) -> dict[Interaction, float]:
         """A confounder whose effect is too weak to detect still biases an unbalanced estimate."""
-        least, rows = LEAST_BALANCE / self.weights.sum() ** 0.5, found.rows
+        rows = found.rows
+        least = LEAST_BALANCE / self.weights.sum() ** 0.5 / max(len(found.plain), 3)
         terms: list[Interaction] = [(Transform(j),) for j in scores]
         bent = [*scores, *found.varied, *(found.plain if len(found.plain) < 3 else ())]
         terms += [(Transform(j, "curve"),) for j in bent if rows.features[j].curves]
@@ -189,7 +195,7 @@ class Smooth:
     @cached_property
     def bent(self) -> list[int]:
         """The columns in which the fit is least straight."""
-        return self._found.bent[:MOST_BENT]
+        return self._found.bent
 
     @cached_property
     def misfit(self) -> float:
@@ -219,8 +225,10 @@ class Smooth:
         representer = inverse @ sums
         variances, axes = np.linalg.eigh(self._noise)
         unbalanced = root @ (sums - self._gram @ representer) @ axes * np.abs(variances) ** 0.5
-        remainder = float((self._dilution * sums).sum())
-        doubts = np.append(unbalanced, DOUBT * remainder)
+        bends, share = self._dilution
+        removed = float((bends * sums).sum())
+        remainder = removed * min(share, MOST_DILUTED)
+        doubts = np.append(unbalanced, removed * min(share / FAINT, 1) ** 2)
         return Representer(self.weights[:, None] * self.own.times(representer), remainder, doubts)
 
     @cached_property
@@ -236,21 +244,21 @@ class Smooth:
         return np.asarray(self.weights * self.residuals.T @ self.residuals / self.weights.sum())
 
     @cached_property
-    def _dilution(self) -> Array:
-        """The coefficients that the fit likely lacks, because its rules and units are blurred.
+    def _dilution(self) -> tuple[Array, float]:
+        """The coefficients of what the lines alone leave, and the share of error in its signal.
 
-        As with any confounder that is measured with error, adjusting for them removes too little:
-        of what the lines alone leave, the share of their error in their signal remains.
+        Shapes that were searched for are blurred. As with any confounder that is measured with
+        error, adjusting for them removes too little, by about that share.
         """
         straight, bends = self._straight, self.coefficients * ~self._straight[:, None]
         if not self._blur:
-            return np.zeros(bends.shape)
+            return bends, 0.0
         gram = self._gram[straight]
         bends[straight] -= _solve(gram[:, straight], self._loose[straight], gram @ bends)
         # A grid shows only part of a misfit, and about half is taken to be seen.
         blur = self._blur + 2 * self.misfit * self.weights.sum()
         signal, error = (bends * (self._gram @ bends)).sum(), blur * self._noise.trace()
-        return np.asarray(bends * min(error / (signal or 1), MOST_DILUTED))
+        return bends, float(error / (signal or 1))
 
 
 def _solve(gram: Array, prior: Array, moments: Array) -> Array:

@@ -12,20 +12,31 @@ from typing import TypeAlias
 
 import numpy as np
 
-from markovcat.regression.basis import Array, Interaction, Transform, Unit, columns_of, logistic
+from markovcat.regression.basis import (
+    Array,
+    Interaction,
+    Kind,
+    Transform,
+    Unit,
+    columns_of,
+    in_full,
+    logistic,
+)
 from markovcat.regression.ridge import FREE, Ridge
 from markovcat.regression.screening import MODIFIER_COST
 
 SHARPNESS = 4.0  # the spread of a score at the start
 PLACES = np.array([0.2, 0.5, 0.8])  # of its threshold then, among the rows
 MOST_STEPS = 12
+LEAST_PROGRESS = 2.0  # of a step, in deviance
 REACH = 0.4  # of a step, as a share of the score's spread
 MOST_UNITS = 2  # added in a round
-PROMISE, UNIT_COST = 2.0, 4.0  # the log odds that a start needs, and a unit beyond its slopes
+PROMISE, UNIT_COST = 2.0, 3.0  # the log odds that a start needs, and a unit beyond its slopes
 STRONG = 15.0  # a unit with such evidence is turned again once the other terms have adapted
 WIDEST_SCORE = 100  # a term with more features than this takes no part in a unit
-HOPE = 6.0  # one with such evidence is also tried with a bent score
+HOPE = 5.0  # one with such evidence is also tried with a bent score
 MOST_BENT, FAINT = 5, 0.05  # columns of that score, and the least share of the strongest's part
+FEW_BENT = 3  # so few columns get all their curves, and more get only their bends
 
 Score: TypeAlias = dict[Interaction, Array]  # the slopes of each term
 
@@ -44,7 +55,8 @@ class UnitSearch:
         self.columns = {j for line in lines for j in columns_of(line)}
         self.unsettled: list[tuple[Interaction, Unit]] = []
 
-    def run(self) -> None:
+    def run(self, polished: bool) -> None:
+        """Strong units are left `unsettled` for the next run, if they are to be `polished`."""
         fit, (again, self.unsettled) = self.fit, (self.unsettled, [])
         for arm, unit in again:
             if (*arm, unit) in fit.priors:
@@ -65,6 +77,8 @@ class UnitSearch:
             self.offered = [unit for unit in self.offered if unit is not start]
             if gains.max() < 0 or not self._add(arm, start, True):
                 break
+        if not polished:
+            self.unsettled.clear()
 
     def _fitted(self, arm: Interaction) -> Score:
         """The fit in one arm, but for its units and its widest terms."""
@@ -84,7 +98,7 @@ class UnitSearch:
         squares, products = Score(), Score()
         for term, slopes in fitted.items():
             kinds = [part.kind if isinstance(part, Transform) else None for part in term]
-            if kinds == ["curve"]:
+            if kinds in (["curve"], ["bend"]):
                 # The first curve is the square over its spread, which is about √2.
                 squares[(Transform(term[0].columns[0]),) * 2] = slopes[:1] / 2**0.5
             elif kinds == ["line", "line"]:
@@ -122,7 +136,8 @@ class UnitSearch:
 
     def _extended(self, unit: Unit, more: Iterable[Interaction]) -> Unit:
         """The same unit, with more terms whose slopes are nil."""
-        more = [term for term in more if term not in unit.terms]
+        known = {*map(in_full, unit.terms)}
+        more = [term for term in more if in_full(term) not in known]
         zeros = np.zeros(sum(map(self.fit.rows.width, more)))
         return Unit((*unit.terms, *more), np.append(unit.slopes, zeros))
 
@@ -132,14 +147,15 @@ class UnitSearch:
         sizes = unit.sizes(rows)
         top = [j for j, size in sizes.most_common(MOST_BENT) if size > FAINT * max(sizes.values())]
         lines = [Transform(j) for j in sorted(top) if len(rows[Transform(j)]) == 1]
-        curves = [(Transform(j, "curve"),) for j in top if rows.features[j].curves]
+        kind: Kind = "bend" if len(top) > FEW_BENT else "curve"
+        curves = [(Transform(j, kind),) for j in top if rows.features[j].curves]
         return [*curves, *combinations(lines, 2)]
 
     def _add(self, arm: Interaction, start: Unit, is_new: bool) -> bool:
         """Add the best unit near a start, if it explains enough."""
         fit, (squares, products) = self.fit, self._quadratic(self._fitted(arm))
         unit, gain, degrees = self._turned(arm, self._extended(start, squares | products))
-        if gain > HOPE:
+        if is_new and gain > HOPE:
             bent, more, freer = self._turned(arm, self._extended(unit, self._bendings(unit)))
             if more - freer > gain - degrees:
                 unit, gain, degrees = bent, more, freer
@@ -163,7 +179,7 @@ class UnitSearch:
         """
         fit, trial = self.fit, start.slopes
         features, inside = fit.rows.stacked(start.terms, np.float32), fit.rows.product(arm)[0] > 0
-        best, explained, degrees = trial, 0.0, 0.0
+        best, explained, degrees, levels = trial, 0.0, 0.0, inside
         priors = np.append(1e4, trial[1:] ** 2 + 0.3 * np.mean(trial[1:] ** 2) + 1e-9)
         for _ in range(MOST_STEPS):
             score = trial.astype(np.float32) @ features
@@ -175,15 +191,18 @@ class UnitSearch:
             if progress < -1:  # the step went too far
                 trial = (trial + best) / 2
                 continue
-            best, before, explained = trial, explained, height * moments[0]
+            best, before, explained, levels = trial, explained, height * moments[0], level
             information = height**2 * (gram[1:, 1:] - np.outer(cross, cross) / square)
             covariance = np.linalg.inv(information + np.diag(1 / priors))
             degrees = (1 - covariance.diagonal() / priors).sum()
-            if progress < 1 or explained < min(before, 2 * (UNIT_COST + degrees)):
+            if progress < LEAST_PROGRESS or explained < min(before, 2 * (UNIT_COST + degrees)):
                 break
-            step = covariance @ (height * (moments[1:] - height * cross) - best / priors)
+            gradient = height * (moments[1:] - height * cross) - best / priors
+            step = covariance @ gradient
+            if step @ gradient < LEAST_PROGRESS:
+                break
             moved = step.astype(np.float32) @ features
             reach = REACH * score.std() / (np.sqrt(moved @ moved / len(moved)) + 1e-12)
             trial = best + min(reach, 1) * step
             priors[1:] = (trial**2 + np.abs(covariance.diagonal()))[1:]
-        return Unit(start.terms, best), explained / 2, degrees
+        return Unit(start.terms, best), float(fit.gains(levels[None])[0]), degrees

@@ -40,6 +40,14 @@ def test_sharp_regions_confound(draw):
     assert sum(each.interval[0] < 1 < each.interval[1] for each in found) >= 13
 
 
+def test_a_few_events_are_not_fitted_one_by_one():
+    model = Model("", tuning_models.rare_outcome, 2000)
+    found = estimates(model, 40)
+    error = np.sqrt(np.mean((np.array([each.value for each in found]) - model.truth()) ** 2))
+    standard_error = np.median([np.ptp(each.interval) for each in found]) / 3.92
+    assert error < 1.15 * standard_error
+
+
 def by_age(assign):
     """The effect is largest in the young, so it cannot be read off the old."""
 
@@ -89,15 +97,31 @@ def test_the_interval_widens_where_one_arm_has_no_rows():
 
 
 def waves(rng, n):
-    """A surface among too many columns for the smooth regression to try."""
+    """A detailed surface, among too many columns to try every pair."""
     z = rng.normal(size=(14, n))
     surface = 3 * np.sin(3 * z[0]) * np.sin(3 * z[1]) + z[0] ** 2 + z[1] ** 2
     a = coin(rng, expit(0.7 * np.tanh(surface - 2)))
     return table(z, a, a + surface + rng.normal(size=n) / 3, 1.0)
 
 
-def test_trees_correct_a_surface_that_the_smooth_fit_misses(monkeypatch):
+def test_a_detailed_surface_among_many_columns_is_adjusted_for(monkeypatch):
+    monkeypatch.setattr(fits, "ROWS_FOR_TREES", np.inf)
     model = Model("", waves, 1500)
+    found = [model.estimate(model.identified(), model.data(seed)) for seed in range(3)]
+    assert all(each.interval[0] < 1 < each.interval[1] for each in found)
+    assert all(abs(each.value - 1) < 0.05 for each in found)
+
+
+def waves_in_space(rng, n):
+    """The smooth regression multiplies the curves of no more than two columns."""
+    z = rng.normal(size=(10, n))
+    wave = np.sin(2 * z[:3]).prod(axis=0)
+    a = coin(rng, expit(1.5 * wave))
+    return table(z, a, a + 3 * wave + (z[:3] ** 2).sum(axis=0) + rng.normal(size=n) / 3, 1.0)
+
+
+def test_trees_correct_what_the_smooth_fit_misses(monkeypatch):
+    model = Model("", waves_in_space, 4000)
     with_trees = model.estimate(model.identified(), model.data(1))
     monkeypatch.setattr(fits, "ROWS_FOR_TREES", np.inf)
     smooth = model.estimate(model.identified(), model.data(1))

@@ -47,7 +47,7 @@ class Examples:
     def levels(self) -> dict[int, Array]:
         return {j: np.unique(self.x[:, j]) for j in self.categorical}
 
-    def smooth(self, guide: Smooth | None = None) -> Smooth:
+    def smooth(self, guide: Smooth | None = None, polished: bool = True) -> Smooth:
         return Smooth(
             self.x,
             self.y,
@@ -58,6 +58,7 @@ class Examples:
             guide=guide,
             folds=self.folds,
             clusters=self.clusters,
+            polished=polished,
         )
 
 
@@ -161,7 +162,8 @@ class _Propensity:
         self.others = [j for j in range(examples.x.shape[1]) if j not in examples.varied]
         y = self._treatments(examples.x)
         own = replace(examples, y=y, varied=(), ignored=examples.varied)
-        smooth = replace(own, folds=np.zeros(len(y), int)).smooth()  # it needs no held-out rows
+        unsplit = replace(own, folds=np.zeros(len(y), int))  # it needs no held-out rows
+        smooth = unsplit.smooth(polished=False)
         method = method if self.numbers else replace(method, regressor=None)
         self.regression = _Regression(own, smooth, method)
         chances = self.regression.at(smooth.own, own.x, own.folds)

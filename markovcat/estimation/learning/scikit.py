@@ -16,6 +16,7 @@ from markovcat.errors import MarkovError
 from markovcat.keywords import keyword
 
 
+@cache
 def require_scikit_learn() -> None:
     """Refuse early, so that the size of the data does not decide whether a program runs."""
     if find_spec("sklearn") is None:
