@@ -227,14 +227,15 @@ def query_many(
     for row, name, space in zip(places, question.valued, spaces):
         row[:] = space.index(settings[name]) if name in settings else evidence.places(space)
     parts, order = [], []
-    for observed, rows in patterns(places):
+    for observed, rows, cases in patterns(places):
         names = list(compress(question.valued, observed))
         if unset := sorted(set(question.inputs).difference(names)):
             raise MarkovError(f"The input {unset[0]!r} has no value in row {rows[0]}. Give it one.")
         conditions = [name for name in question.conditions if name in names]
-        cases = places[observed].take(rows, axis=1)  # `take` is quicker than an index
         distinct, copies = distinct_rows(cases, len(rows))
-        asked = replace(question, conditions=conditions, valued=names)
+        asked = (
+            question if all(observed) else replace(question, conditions=conditions, valued=names)
+        )
         parts.append(backend.answer_many(asked, cases.take(distinct, axis=1)).take(copies, axis=0))
         order.append(rows)
     if len(parts) > 1:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Sized
+from collections.abc import Collection, Iterator, Sized
 from contextlib import closing, suppress
 from typing import Any
 
@@ -20,19 +20,24 @@ from markovcat.names import unknown
 
 MISSING = -1
 
+_AS_EVIDENCE = Options(evidence=True)
 _MISSING_TO_PANDAS = {"", "none", "na", "n/a", "nan", "null"}  # in read_csv, by default
 
 
-def patterns(places: Array) -> list[tuple[Array, Array]]:
-    """Each set of variables that some cases observe, with those cases: the columns of `places`."""
-    observed = places != MISSING
-    if not places.shape[1]:
-        return []
-    if observed.all():
-        return [(observed[:, 0], np.arange(places.shape[1]))]
-    examples, which = distinct_rows(observed, places.shape[1])
-    groups = np.split(np.argsort(which, kind="stable"), np.bincount(which).cumsum()[:-1])
-    return list(zip(observed.T[examples], groups))
+def patterns(places: Array) -> Iterator[tuple[list[bool], Any, Array]]:
+    """Each set of variables that some cases observe, with those cases and what they observe.
+
+    The cases are the columns of `places`.
+    """
+    count = places.shape[1]
+    if count and places.min(initial=0) > MISSING:
+        yield [True] * len(places), range(count), places
+    elif count:
+        observed = places != MISSING
+        examples, which = distinct_rows(observed, count)
+        groups = np.split(np.argsort(which, kind="stable"), np.bincount(which).cumsum()[:-1])
+        for seen, rows in zip(observed.T[examples], groups):
+            yield seen.tolist(), rows, places[seen].take(rows, axis=1)
 
 
 def _alike(cell: Cell, state: Cell | None) -> bool:
@@ -47,7 +52,7 @@ class EvidenceTable:
     def __init__(self, data: Any, variables: Collection[str]) -> None:
         # The variables find the header of a file. The index of a frame is no evidence.
         wanted = variables if isinstance(data, str | os.PathLike) else ()
-        source = open_source(data, wanted, Options(evidence=True), "the evidence")
+        source = open_source(data, wanted, _AS_EVIDENCE, "the evidence")
         with closing(source):
             header = map(str, source.header)
             names = [name if name in variables else column_name(name) for name in header]
@@ -71,7 +76,7 @@ class EvidenceTable:
         codes, places = codes.astype(np.intp, copy=False), np.zeros(len(values), np.intp)
         for code in np.bincount(codes).nonzero()[0].tolist():
             places[code] = self._place(values[code], space)
-        return np.asarray(places[codes])
+        return places.take(codes)
 
     def _place(self, value: Any, space: Space) -> int:
         if isinstance(value, str | int) or read_cell(value):

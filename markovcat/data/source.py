@@ -68,7 +68,7 @@ def coded(column: DataColumn | list[Any]) -> Coded:
 
 def from_array(array: Array) -> DataColumn:
     """The column that a NumPy array holds. Masked cells are missing."""
-    if np.ma.is_masked(array):
+    if type(array) is not np.ndarray and np.ma.is_masked(array):
         if array.dtype.kind in "iuf":
             return np.ma.filled(array if array.dtype.kind == "f" else array.astype(float), np.nan)
         return coded(array.tolist())
@@ -89,7 +89,7 @@ def tidy(text: str) -> str:
 
 def column_name(text: str) -> str:
     """The name that a header cell gives. A line break in it stands for a space."""
-    return tidy(" ".join(line.strip() for line in text.splitlines()))
+    return tidy(" ".join(map(str.strip, text.splitlines())))
 
 
 class Source(ABC):

@@ -127,9 +127,10 @@ def distinct_rows(columns: Iterable[Array], count: int) -> tuple[Array, Array]:
             index, bound = np.unique(index, return_inverse=True)[1], count
         index, bound = index * size + codes, bound * size
     if bound <= 4 * count:  # counting is quicker than sorting
-        some = np.full(bound, -1)
+        some, (used,) = np.empty(bound, np.intp), np.bincount(index).nonzero()
         some[index] = np.arange(count)
-        return some[some >= 0], (np.cumsum(some >= 0) - 1)[index]
+        examples, some[used] = some.take(used), np.arange(len(used))
+        return examples, some.take(index)
     return np.unique(index, return_index=True, return_inverse=True)[1:]
 
 
