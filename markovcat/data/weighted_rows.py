@@ -127,9 +127,10 @@ def distinct_rows(columns: Iterable[Array], count: int) -> tuple[Array, Array]:
             index, bound = np.unique(index, return_inverse=True)[1], count
         index, bound = index * size + codes, bound * size
     if bound <= 4 * count:  # counting is quicker than sorting
-        some, (used,) = np.empty(bound, np.intp), np.bincount(index).nonzero()
-        some[index] = np.arange(count)
-        examples, some[used] = some.take(used), np.arange(len(used))
+        some = np.zeros(bound, np.intp)
+        some[index] = np.arange(1, count + 1)
+        (used,) = some.nonzero()
+        examples, some[used] = some.take(used) - 1, np.arange(len(used))
         return examples, some.take(index)
     return np.unique(index, return_index=True, return_inverse=True)[1:]
 
