@@ -128,7 +128,7 @@ def size():
 
 PARTS = {
     "size": size,
-    "tuned": partial(compare, tuning_models.MODELS, 200, 50),
+    "tuned": partial(compare, tuning_models.MODELS, 200, 40),
     "held-out": partial(compare, held_out_models.MODELS, 500, 100),
     "ihdp": ihdp,
 }

@@ -14,6 +14,7 @@ from markovcat.regression.basis import Array, Expansion, Interaction
 
 FREE = 100.0  # a prior variance, in units of the noise's, that does not shrink
 UPDATES = 2
+LEAST_NOISE = 0.5  # no rows are taken to have a smaller share of the residuals' mean square
 ROUNDING = 2e-5  # features are in single precision, which must not make a Gram matrix indefinite
 
 
@@ -132,12 +133,15 @@ class Ridge:
         """The evidence for what the fit cannot mimic of each feature, whatever the noise's law."""
         block = block.astype(np.float32, copy=False)
         shared, scores = self._shared(block * self.weights), self.scores[:, 0]
-        means = block @ self.weights / self.size
-        squares = (block - means[:, None]) ** 2
-        spreads = squares @ self.weights
-        rest = spreads + self.size * means**2 - (shared @ self._covariance * shared).sum(axis=1)
-        noise = np.maximum(squares @ scores**2 / (spreads + 1e-12), self.noise[0] / 2)
+        rest = block**2 @ self.weights - (shared @ self._covariance * shared).sum(axis=1)
+        noise = self.noise[0] * self.noisiness(block)
         return gain((block @ scores) ** 2 / (noise * (abs(rest) + ROUNDING * self.size)), 1)
+
+    def noisiness(self, block: Array) -> Array:
+        """The residuals' variance where each feature varies, over their variance at large."""
+        squares = (block - (block @ self.weights / self.size)[:, None]) ** 2
+        noise = squares @ self.scores[:, 0] ** 2 / (squares @ self.weights + 1e-12)
+        return np.asarray(np.maximum(noise / self.noise[0], LEAST_NOISE))
 
     def design_effect(self, block: Array) -> float:
         """By how much the clusters inflate the variance of some features' scores."""

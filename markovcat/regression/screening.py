@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from markovcat.regression.basis import BEND, Array, Expansion, Interaction, Transform, columns_of
-from markovcat.regression.ridge import gain
+from markovcat.regression.ridge import LEAST_NOISE, gain
 
 COST, MODIFIER_COST = 1.0, 0.5  # in log odds, of any term and of letting it vary by arm
 MOST_SURFACES = 12  # among more columns than this, only lines are multiplied
@@ -21,6 +21,14 @@ class Candidate(NamedTuple):
     gain: float
     cost: float
     product: Interaction
+
+
+def _floor(sizes: Array, scores: Array) -> Array:
+    """The least variance of the scores of features whose squares add up to `sizes`.
+
+    Where a rare outcome never occurs, the residuals are small and agree, which is no evidence.
+    """
+    return np.asarray(LEAST_NOISE * sizes * (scores**2).mean(axis=-1) + 1e-9)
 
 
 class Screen:
@@ -36,7 +44,7 @@ class Screen:
         if self.singles:
             self.stack = rows.stacked([(factor,) for factor in self.singles], np.float32)
             self.squares, widths = self.stack**2, np.array([[len(rows[f])] for f in self.singles])
-            self.degrees = np.arange(1, widths.max() + 1)
+            self.sizes, self.degrees = self.squares.sum(axis=1), np.arange(1, widths.max() + 1)
             self.filled = self.degrees <= widths
             # A curve may stop after any number of its features, and indicators only after all.
             curved = [[factor.kind == "curve"] for factor in self.singles]
@@ -47,6 +55,7 @@ class Screen:
             sides = [(Transform(j, "rough" if few else "line"),) for j in self.paired]
             self.sides, counts = rows.stacked(sides, np.float32), list(map(rows.width, sides))
             self.side_squares = self.sides**2
+            self.pair_sizes = self.side_squares @ self.side_squares.T
             owner = np.repeat(np.eye(len(sides)), counts, axis=1)
             lines = np.array([[len(rows[Transform(j)])] for j in self.paired])
             self.owners = np.array([owner * (owner.cumsum(axis=1) <= lines), owner][: 1 + few])
@@ -66,7 +75,7 @@ class Screen:
 
     def _singles(self, scores: Array, copies: int, extra: float) -> Iterator[Candidate]:
         squares = np.zeros(self.filled.shape)
-        variances = self.squares @ (scores**2).T + 1e-9
+        variances = np.maximum(self.squares @ (scores**2).T, _floor(self.sizes[:, None], scores))
         squares[self.filled] = ((self.stack @ scores.T) ** 2 / variances).mean(axis=1)
         gains = gain(squares.cumsum(axis=1) * copies, copies * self.degrees) * self.ends
         ends, cost = gains.argmax(axis=1), COST + log(len(self.singles)) / 2 + extra
@@ -80,7 +89,8 @@ class Screen:
         squares = np.zeros((len(self.sides), len(self.sides)))
         for score in scores:
             roots = self.side_squares * np.abs(score)
-            squares += ((self.sides * score) @ self.sides.T) ** 2 / (roots @ roots.T + 1e-9)
+            variances = np.maximum(roots @ roots.T, _floor(self.pair_sizes, score))
+            squares += ((self.sides * score) @ self.sides.T) ** 2 / variances
         widths = self.owners.sum(axis=2)
         statistics = self.owners @ squares @ self.owners.transpose(0, 2, 1) * copies / len(scores)
         gains = gain(statistics, copies * widths[:, None] * widths[:, :, None])

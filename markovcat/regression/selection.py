@@ -158,7 +158,11 @@ class FeatureSearch:
     def _refine(self) -> None:
         """The plainest surface may have detail, as a map does, for which it gets all its curves."""
         fit = self.fit
-        surfaces = {p: fit.statistic(p) for p in fit.priors if is_surface(p) and len(p) == 2}
+        surfaces = {
+            p: fit.statistic(p) / fit.noisiness(fit.slopes(p)[None] @ self.rows.product(p))[0]
+            for p in fit.priors
+            if is_surface(p) and len(p) == 2
+        }
         if surfaces and surfaces[best := max(surfaces, key=surfaces.__getitem__)] > PLAIN_SURFACE:
             finer = tuple(Transform(j, "curve") for j in sorted(columns_of(best)))
             if 0 < self.rows.width(finer) < fit.size / 4:
@@ -174,7 +178,9 @@ class FeatureSearch:
             columns = frozenset(columns_of(product) - {*self.varied})
             if product not in fit.places and columns not in best and len(best) < MOST_ADDED:
                 block = self.rows.product(product)
-                if len(block) <= room and gain > cost * fit.design_effect(block):
+                # Clusters inflate what chance alone gives each feature, as well as the spread.
+                excess = (fit.design_effect(block) - 1) * (cost + len(block) / 2)
+                if len(block) <= room and gain > cost + excess:
                     best[columns] = product
                     room -= len(block)
         return list(best.values())

@@ -253,8 +253,8 @@ class Smooth:
         straight, bends = self._straight, self.coefficients * ~self._straight[:, None]
         if not self._blur:
             return bends, 0.0
-        gram = self._gram[straight]
-        bends[straight] -= _solve(gram[:, straight], self._loose[straight], gram @ bends)
+        gram, wide = self._gram[straight], self._loose[straight].clip(UNSEEN)
+        bends[straight] -= _solve(gram[:, straight], wide, gram @ bends)
         # A grid shows only part of a misfit, and about half is taken to be seen.
         blur = self._blur + 2 * self.misfit * self.weights.sum()
         signal, error = (bends * (self._gram @ bends)).sum(), blur * self._noise.trace()

@@ -22,7 +22,7 @@ from markovcat.regression.basis import (
     in_full,
     logistic,
 )
-from markovcat.regression.ridge import FREE, Ridge
+from markovcat.regression.ridge import FREE, Ridge, gain
 from markovcat.regression.screening import MODIFIER_COST
 
 SHARPNESS = 4.0  # the spread of a score at the start
@@ -154,21 +154,21 @@ class UnitSearch:
     def _add(self, arm: Interaction, start: Unit, is_new: bool) -> bool:
         """Add the best unit near a start, if it explains enough."""
         fit, (squares, products) = self.fit, self._quadratic(self._fitted(arm))
-        unit, gain, degrees = self._turned(arm, self._extended(start, squares | products))
-        if is_new and gain > HOPE:
+        unit, evidence, degrees = self._turned(arm, self._extended(start, squares | products))
+        if is_new and evidence > HOPE:
             bent, more, freer = self._turned(arm, self._extended(unit, self._bendings(unit)))
-            if more - freer > gain - degrees:
-                unit, gain, degrees = bent, more, freer
+            if more - freer > evidence - degrees:
+                unit, evidence, degrees = bent, more, freer
         level = fit.rows[unit][:1] + 1
         cost = (UNIT_COST + degrees) * fit.design_effect(level)
-        if gain < cost:
+        if evidence < cost:
             return False
         if arm:
             common, own = fit.gains(np.vstack([level, level * fit.rows.product(arm)]))
             arm = arm if own > common + MODIFIER_COST else ()
         fit.costs[(*arm, unit)] = cost
         fit.add([(*arm, unit)], 1.0)
-        if is_new and gain > STRONG:
+        if is_new and evidence > STRONG:
             self.unsettled.append((arm, unit))
         return True
 
@@ -179,7 +179,7 @@ class UnitSearch:
         """
         fit, trial = self.fit, start.slopes
         features, inside = fit.rows.stacked(start.terms, np.float32), fit.rows.product(arm)[0] > 0
-        best, explained, degrees, levels = trial, 0.0, 0.0, inside
+        best, explained, statistic, degrees = trial, 0.0, 0.0, 0.0
         priors = np.append(1e4, trial[1:] ** 2 + 0.3 * np.mean(trial[1:] ** 2) + 1e-9)
         for _ in range(MOST_STEPS):
             score = trial.astype(np.float32) @ features
@@ -191,11 +191,12 @@ class UnitSearch:
             if progress < -1:  # the step went too far
                 trial = (trial + best) / 2
                 continue
-            best, before, explained, levels = trial, explained, height * moments[0], level
+            best, before, explained = trial, statistic, height * moments[0]
+            statistic = explained / fit.noisiness(level[None])[0]
             information = height**2 * (gram[1:, 1:] - np.outer(cross, cross) / square)
             covariance = np.linalg.inv(information + np.diag(1 / priors))
             degrees = (1 - covariance.diagonal() / priors).sum()
-            if progress < LEAST_PROGRESS or explained < min(before, 2 * (UNIT_COST + degrees)):
+            if progress < LEAST_PROGRESS or statistic < min(before, 2 * (UNIT_COST + degrees)):
                 break
             gradient = height * (moments[1:] - height * cross) - best / priors
             step = covariance @ gradient
@@ -205,4 +206,4 @@ class UnitSearch:
             reach = REACH * score.std() / (np.sqrt(moved @ moved / len(moved)) + 1e-12)
             trial = best + min(reach, 1) * step
             priors[1:] = (trial**2 + np.abs(covariance.diagonal()))[1:]
-        return Unit(start.terms, best), float(fit.gains(levels[None])[0]), degrees
+        return Unit(start.terms, best), float(gain(statistic, 1)), degrees

@@ -10,6 +10,7 @@ import markovcat as mc
 from benchmarks.studies import tuning_models
 from benchmarks.studies.tuning_models import Model, table
 from markovcat.estimation.learning import fits
+from markovcat.regression.smooth import Smooth
 from tests.estimation.simulated import coin
 
 
@@ -46,6 +47,18 @@ def test_a_few_events_are_not_fitted_one_by_one():
     error = np.sqrt(np.mean((np.array([each.value for each in found]) - model.truth()) ** 2))
     standard_error = np.median([np.ptp(each.interval) for each in found]) / 3.92
     assert error < 1.15 * standard_error
+
+
+def test_ages_without_an_event_are_not_taken_for_codes():
+    rng = np.random.default_rng(0)
+    age, events = 1.0 * rng.integers(18, 80, (3000, 1)), 1.0 * (rng.random((3000, 1)) < 0.03)
+    assert Smooth(age, events).whitened(age).shape[1] < 20
+
+
+def test_few_clusters_do_not_make_the_treatment_look_determined():
+    found = estimates(Model("", tuning_models.villages, 1350, options=(("cluster", "village"),)), 9)
+    # With the true terms, the standard error is about 0.1.
+    assert np.median([np.ptp(each.interval) for each in found]) < 3.92 * 0.16
 
 
 def by_age(assign):
