@@ -13,7 +13,7 @@ from markovcat.names import as_names, as_tuple, listing, state_key
 
 @dataclass(frozen=True)
 class Options:
-    """The user's options, and last four that the reading job sets."""
+    """The user's options. The job that reads the data sets the last four."""
 
     weights: str | None = None
     unweighted: bool = False  # set by weights=False

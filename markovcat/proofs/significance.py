@@ -254,7 +254,7 @@ def independence_test(
     given: Iterable[ArrayLike] = (),
     seed: int | np.random.Generator | None = 0,
 ) -> Significance:
-    """Test `first ⊥ second | given`, each a list of columns. Reals are numbers, the rest states.
+    """Test `first ⊥ second | given`, each a list of columns. Floats are numbers, the rest states.
 
     No test keeps its level for every law with numeric conditions. This one needs their effect on
     one side or the other to be smooth enough to fit from the rows at hand.

@@ -63,7 +63,7 @@ def assemble(
 
     An input cuts off the part that would write its key, which is how one intervenes.
     """
-    writers = parts if isinstance(parts, dict | Mapping) else writers_of(parts)
+    writers = parts if isinstance(parts, Mapping) else writers_of(parts)
     builder = Builder(list(inputs.values()))
     wire = dict(zip(inputs, builder.inputs))
     here, is_normal = wire.__getitem__, True

@@ -57,7 +57,7 @@ def test_ages_without_an_event_are_not_taken_for_codes():
 
 def test_few_clusters_do_not_make_the_treatment_look_determined():
     found = estimates(Model("", tuning_models.villages, 1350, options=(("cluster", "village"),)), 9)
-    # With the true terms, the standard error is about 0.1.
+    # The estimates themselves spread by about 0.1.
     assert np.median([np.ptp(each.interval) for each in found]) < 3.92 * 0.16
 
 
