@@ -22,17 +22,14 @@ from markovcat.keywords import keyword
 from markovcat.names import listing, state_key
 
 FEWEST_ROWS, MOST_ROWS = 4, 500  # that show what a column is like
+HEADER_ROWS = 3  # the most that are taken to stand between the names and the data
 MANY_ROWS = 20  # among which a rare state seldom shares its row with another
 
 _BLANKS = " \t\ufeff"
 _FOOTER = re.compile(
     r"((grand )?totals?|sum|mean|average|median|sd):?|n ?=.*|(sources?|notes?):.*", re.IGNORECASE
 )
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|\w+/\w+|[%$€£]|°[CF]|[kcmµμun]?(g|m|l|s|mol)|mmHg|IU|USD|EUR|kcal|bpm|h"
-    r"|(unit|year|yr|month|week|day|hour|min|minute|lb|count|point)s?",
-    re.IGNORECASE,
-)
+_OPEN_ENDED = re.compile(r"[<>≤≥]=? ?[-\d.,]+|[\d.,]+\+")  # a value such as <5 or 3+, and no unit
 # There is no note in "C# user" or "item #3".
 _NOTE = re.compile(r"(?:^|\s|(?<=\d)|(?<=\w\w))(?:#|//)(?! *+\d*$) ?")
 # Each of these tests spares most cells the slower one after it.
@@ -56,16 +53,13 @@ def _cell(place: int) -> str:
 def _has_headings(row: Sequence[str], others: Sequence[Sequence[str]], first: bool) -> bool:
     """Whether the words of a row head their columns, whatever numbers stand beside them.
 
-    That takes two among numbers. In the first row any two new ones do, or a unit among numbers.
+    That takes two among numbers. In the first row any two new ones do.
     """
     columns = [(text, column) for text, column in zip(row, zip(*others)) if is_word(text)]
-    words = {
-        t for t, cells in columns if any(map(is_number, cells)) and not any(map(is_word, cells))
-    }
-    if first and len(others) >= FEWEST_ROWS and any(map(_UNIT.fullmatch, words)):
-        return True
     if first:
         words = {t for t, cells in columns if _new_cells([t], [*zip(cells)], False)}
+    else:
+        words = {t for t, c in columns if any(map(is_number, c)) and not any(map(is_word, c))}
     return len(others) >= MANY_ROWS and len(words) > 1
 
 
@@ -203,10 +197,26 @@ class LoadedRows:
                 unique = all(word and word.rows == 1 for word in own) and any(map(is_word, row))
                 if unique and filled and not any(map(self._is_listed, filled)):
                     self._refuse_stray(number, row, min(filled))
+                if unique and number == 0:
+                    for place, text in filled.items():
+                        self._refuse_unit(place, text, words[place])
         shared = Counter(word for known in words.values() for word in known.values())
         for word, columns in shared.items():
             if columns == len(words) > 1 and 1 < word.rows <= self.size / MANY_ROWS:
                 self._refuse_copies(word.first)
+
+    def _refuse_unit(self, place: int, text: str, words: dict[str, Word]) -> None:
+        """A word above nothing but numbers may be their unit, whatever stands beside it."""
+        on_top = all(word.rows == 1 and word.first < HEADER_ROWS for word in words.values())
+        if text not in words or not on_top or _OPEN_ENDED.fullmatch(text):
+            return
+        query = f"SELECT count(*) FROM data WHERE rowid > 0 AND {_cell(place)} ~ '.*[0-9].*'"
+        if self._rows(query)[0][0] >= FEWEST_ROWS:
+            raise FormatError(
+                f"The column {self.header[place]!r} of {self.label} has {text!r} in its first row "
+                f"and numbers below, so that row may give units. {self._remedy(place)} If the word "
+                f"stands for no value, pass {keyword('missing', [text])}."
+            )
 
     def _refuse_copies(self, number: int) -> None:
         """A foreign header may recur. So may a rare kind, where one column fixes the others."""
@@ -233,8 +243,10 @@ class LoadedRows:
 
         The rows above show what is usual, or else those below a header of up to three rows.
         """
-        start = max(number - MOST_ROWS, 0) if number >= FEWEST_ROWS else max(number + 1, 3)
-        end = number if number >= FEWEST_ROWS else MOST_ROWS
+        if number >= FEWEST_ROWS:
+            start, end = max(number - MOST_ROWS, 0), number
+        else:
+            start, end = max(number + 1, HEADER_ROWS), MOST_ROWS
         outermost = number in (0, self.size - 1)
         query = f"SELECT {self.cells} FROM data WHERE rowid >= ? AND rowid < ?"
         others: list[Any] = [other for other in self._rows(query, start, end) if other != row]

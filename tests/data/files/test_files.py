@@ -166,7 +166,7 @@ AMBIGUOUS = {
     "'# lost' seems": WORDS + "klein,A, # lost\n",
     "'2 # twice' seems": CLEAN + "klein,A,2 # twice\n",
     "Line 2 .* '-', '-'": WORDS.replace("\n", "\n-,-,\n", 1),
-    "Line 2 .* 'mg', '1'.*units": LONG.replace("A", "5")
+    "'drug' .* 'mg' in its first row.*units": LONG.replace("A", "5")
     .replace("B", "9")
     .replace("\n", "\n,mg,1\n", 1),
     "Line 2 .* '0', 'sex'": NUMBERED.replace("\n", "\n0,sex,arm,well\n", 1),
@@ -237,6 +237,45 @@ def test_a_hash_that_starts_no_note(saved, states):
 )
 def test_rare_states_are_data(saved, text):
     assert EFFECT.estimate(saved(text)).diagnostics.rows == text.count("\n") - 1
+
+
+DOSES = ["dose,gain", *["0,0", "0,1", "1,1", "1,1", "2,0"] * 2]
+
+
+def doses_after(*rows):
+    return "\n".join([DOSES[0], *rows, *DOSES[1:]]) + "\n"
+
+
+@pytest.mark.parametrize("word", ["mg", "tablets", "Gy", "mg per m2", "片"])
+@pytest.mark.parametrize("rows", [["{},1"], ["{},0", "QID7,1"]])
+@pytest.mark.parametrize("options", [{}, {"states": {"gain": [0, 1]}}, {"family": "gaussian"}])
+def test_any_word_on_top_of_numbers_may_be_a_unit(saved, word, rows, options):
+    with pytest.raises(mc.FormatError, match=f"'dose' .* '{word}' in its first row.*units"):
+        LINEAR.estimate(saved(doses_after(*rows).format(word)), **options)
+
+
+def test_a_word_on_top_of_numbers_is_what_the_user_says(saved):
+    path = saved(doses_after("placebo,1"))
+    table = LINEAR.estimate(path, states={"dose": ["placebo", 0, 1, 2]})
+    assert (table["placebo", "1"], table[0, "1"]) == (1, 0.5)
+    table = LINEAR.estimate(path, missing=["placebo"])
+    assert (table.diagnostics.dropped, table.states["dose"]) == (1, ("0", "1", "2"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        doses_after("3+,1"),
+        doses_after("<0.5,1"),
+        doses_after("placebo,1", "placebo,0"),
+        doses_after("0,1", "placebo,1"),
+        doses_after("placebo,1") + "0,1\n" * 600 + "sham,1\n",
+        "dose,gain\nplacebo,0\n10,0\n20,1\n",
+        "id," + doses_after("0,1").replace("\n", "\n7,").replace("7,", "pilot,", 1)[:-2],
+    ],
+)
+def test_other_words_among_numbers_are_data(saved, text):
+    assert LINEAR.estimate(saved(text)).diagnostics.used == text.count("\n") - 1
 
 
 def test_what_looks_like_a_note_is_data_once_it_is_listed(saved):
