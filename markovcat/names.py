@@ -130,6 +130,12 @@ def primed(name: str, taken: Set[str]) -> str:
     return name
 
 
+def unprimed(label: str, space: str) -> str:
+    """A wire's label without the primes that set it apart. Those in its type's name are its own."""
+    stem = label.rstrip("′")
+    return label if stem == label else space if stem == space.rstrip("′") else stem
+
+
 def distinct(labels: Sequence[str]) -> tuple[str, ...]:
     """Labels with primes on those that came before."""
     taken, names = set(labels), dict[str, None]()

@@ -196,7 +196,7 @@ class Effect(Drawable, Estimable[N], Verdict):
         backend = self.question.model.backend
         is_sampled = backend is not None and not backend.exact_conditionals
         idle = None if continuous or is_sampled else InWords(SENSES["pointwise"])
-        return tuple(explained(item) for item in self.assumptions if item != idle)
+        return explained(item for item in self.assumptions if item != idle)
 
     def explain(self) -> str:
         """The formula with its assumptions in words or, if there is none, why and what helps."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
-from markovcat.names import in_words, printable
+from markovcat.names import in_words, printable, unprimed
 from markovcat.notation.box_names import is_sub_model
 from markovcat.notation.derivation import Phrase
 from markovcat.notation.formulas import LATEX, TEXT, compared, domination, equation, formula
@@ -111,10 +111,10 @@ def sentence(assumption: Assumption) -> str:
     return ""
 
 
-def explained(assumption: Assumption) -> str:
-    """An assumption as a plain sentence and then in symbols."""
-    words = sentence(assumption)
-    return f"{words}: {assumption}" if words else str(assumption)
+def explained(assumptions: Iterable[Assumption]) -> tuple[str, ...]:
+    """Each assumption as a plain sentence and then in symbols. Two worlds may need the same one."""
+    lines = (f"{words}: {each}" if (words := sentence(each)) else str(each) for each in assumptions)
+    return tuple(dict.fromkeys(lines))
 
 
 def _overlap(q: Wiring, p: Wiring) -> str:
@@ -123,11 +123,12 @@ def _overlap(q: Wiring, p: Wiring) -> str:
     need = "must occur" if laws or p.observed else "must be possible"
     is_special = any(law.name != "P" or law.given for law in laws)
     where = f" under {formula(p)}" if is_special and len(p.nodes) == 1 else ""
+    names = list(map(unprimed, q.output_labels, q.cod))
     if not p.observed and all(node.box.kind == "kernel" for node in p.nodes):
-        return f"{_values(q.output_labels)} that the left side allows {need} on the right"
+        return f"{_values(names)} that the left side allows {need} on the right"
 
     arbitrary = {n.start for n in q.nodes if n.box.kind == "closing" and n.box.source is None}
-    ports = list(zip(q.outputs, q.output_labels))
+    ports = list(zip(q.outputs, names))
     fixed = [name for wire, name in ports if wire < len(q.dom) or wire in arbitrary]
     drawn = [name for wire, name in ports if wire >= len(q.dom) and wire not in arbitrary]
     if not fixed:
@@ -145,6 +146,5 @@ def _overlap(q: Wiring, p: Wiring) -> str:
     return f"{subject} {need}{where} at {_values(drawn)}{reach}"
 
 
-def _values(labels: Iterable[str]) -> str:
-    names = [label.rstrip("′") for label in labels]
+def _values(names: Labels) -> str:
     return f"every {'value' if len(names) == 1 else 'combination'} of {in_words(names)}"

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from itertools import count, filterfalse
 from typing import Any, TypeAlias, cast
 
-from markovcat.names import primed
+from markovcat.names import primed, unprimed
 from markovcat.notation import aliases
 from markovcat.notation.box_names import (
     box_name,
@@ -356,7 +356,12 @@ def domination(q: Wiring, p: Wiring, notation: Notation = TEXT) -> str:
     """`q ≪ p`, on the outputs that it compares."""
     inputs, outputs = port_names(q, p)
     kept = compared(q, p)
-    ports, sides = (inputs, [outputs[i] for i in kept]), [q.keep(kept), p.keep(kept)]
+    outputs, sides = [outputs[i] for i in kept], [q.keep(kept), p.keep(kept)]
+    # It holds at every input, so one that has no namesake here needs no prime.
+    read = {inputs[w]: q.dom[w] for side in sides for w in side.read if w < len(inputs)}
+    stems = Counter(name.rstrip("′") for name in {*read, *outputs})
+    plain = {n: unprimed(n, space) for n, space in read.items() if stems[n.rstrip("′")] == 1}
+    ports = [plain.get(n, n) for n in inputs], [plain.get(n, n) for n in outputs]
 
     def write(marks: _Marks) -> tuple[list[str], list[str]]:
         if marks.explicit:

@@ -256,7 +256,7 @@ class Proof(Drawable):
         lines = [f"Statement: {self.statement}"]
         lines += [f"{title}: {', '.join(items)}" for title, items in self.legend.items()]
         lines.append("Assuming:" if self.assumptions else "Assuming nothing.")
-        return "\n".join(lines + [f"  {explained(item)}" for item in self.assumptions])
+        return "\n".join(lines + [f"  {line}" for line in explained(self.assumptions)])
 
     def __repr__(self) -> str:
         return f"<Proof in {len(self.steps)} steps of {self.statement}>"

@@ -74,7 +74,7 @@ class Relevance(Verdict):
         sense = ", almost surely for any states ν" if self.almost_surely else ""
         lines = [f"This proves {question} on this graph{sense}.", f"Formula: {self.formula}"]
         lines.append(f"Laws at hand: {printable('; '.join(map(str, self.laws)))}")
-        lines += [f"Needs: {explained(condition)}" for condition in self.conditions]
+        lines += [f"Needs: {line}" for line in explained(self.conditions)]
         return "\n".join(dict.fromkeys(lines))
 
     def __repr__(self) -> str:

@@ -46,7 +46,7 @@ def run(options: Namespace) -> Answer:
         "statement": str(proof.statement),
         "legend": proof.legend,
         "assumptions": list(map(str, proof.assumptions)),
-        "in_words": list(map(explained, proof.assumptions)),
+        "in_words": explained(proof.assumptions),
     }
     answer = Answer(["The certificate checks.", str(proof)], data)
     if asked:

@@ -93,3 +93,26 @@ def test_a_refusal_names_its_instrument():
 def test_evidence_is_listed_only_where_positivity_does_not_cover_it(graph, count):
     words = mc.CausalModel(graph).identify("E(Y[X=0] | X=1)").in_words()
     assert sum("the evidence" in line for line in words) == count
+
+
+@pytest.mark.parametrize(
+    ("graph", "question"),
+    [
+        ("X -> M -> Y; X <-> Y", "P(Y[X=0]=1 | X=1)"),
+        ("X -> M -> Y; X <-> Y", "P(Y[X] | X)"),
+        ("X -> M -> Y; X -> Z -> Y", "P(M[X=0], Z[X=1])"),
+    ],
+)
+def test_a_condition_that_two_worlds_need_is_said_once(graph, question):
+    model = mc.CausalModel(graph)
+    effect = model.identify(question)
+    for text in (effect.explain(), str(effect.proof), str(effect.proof.answers(model, question))):
+        assert text.count("every value of X must occur") == 1
+        assert "every value of X must occur: δ_X ≪ P(X)" in text
+
+
+def test_a_prime_in_the_name_of_a_variable_is_kept():
+    alone = mc.CausalModel('"X′" -> Y <- X').identify("Y", do="X′")
+    assert alone.in_words() == ("every value of X′ must occur: δ_X′ ≪ P(X′)",)
+    (line,) = mc.CausalModel('X -> "X′" -> Y <- X').identify("Y", do="X′").in_words()
+    assert line.startswith("every value of X′ must occur at every value of X:")
