@@ -1,6 +1,6 @@
 """Assumptions in the paper's notation. Importing this gives them their `str` and `latex`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
@@ -111,10 +111,13 @@ def sentence(assumption: Assumption) -> str:
     return ""
 
 
-def explained(assumptions: Iterable[Assumption]) -> tuple[str, ...]:
-    """Each assumption as a plain sentence and then in symbols. Two worlds may need the same one."""
-    lines = (f"{words}: {each}" if (words := sentence(each)) else str(each) for each in assumptions)
-    return tuple(dict.fromkeys(lines))
+def explained(
+    assumptions: Iterable[Assumption], cited: Mapping[Assumption, str] | None = None
+) -> tuple[str, ...]:
+    """Each assumption by any name that it is `cited` by, as a plain sentence, and in symbols."""
+    parts = (((cited or {}).get(each), sentence(each), str(each)) for each in assumptions)
+    # Two worlds may need the same one.
+    return tuple(dict.fromkeys(": ".join(part for part in line if part) for line in parts))
 
 
 def _overlap(q: Wiring, p: Wiring) -> str:

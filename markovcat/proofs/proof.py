@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial, reduce
 from itertools import pairwise
@@ -80,9 +80,14 @@ class Step:
         finer = rewrites(self.theorem)
         return _steps(finer, self._looks) if finer[1:] else (self,)
 
+    def line(self, shown: Callable[[Wiring], Wiring]) -> str:
+        """The step as text, with its boxes under the names that `shown` gives them."""
+        conditions = "".join(f"; needs {condition.mapped(shown)}" for condition in self.conditions)
+        reached = formulas.formula(shown(self.theorem.rhs))
+        return f"= {reached}    [{printable(self.reason)}{conditions}]"
+
     def __str__(self) -> str:
-        conditions = "".join(f"; needs {condition}" for condition in self.conditions)
-        return f"= {self.formula}    [{printable(self.reason)}{conditions}]"
+        return self.line(self._looks.named)
 
     def __repr__(self) -> str:
         return f"<Step {self}>"
@@ -252,11 +257,16 @@ class Proof(Drawable):
         }
         return {title: items for title, items in legend.items() if items}
 
-    def __str__(self) -> str:
-        lines = [f"Statement: {self.statement}"]
+    def summary(self, shown: Aliasing, cited: Mapping[Assumption, str]) -> str:
+        """The statement and its assumptions as text. Steps know some of those by a `cited` name."""
+        lines = [f"Statement: {Equation(shown(self.theorem.lhs), shown(self.theorem.rhs))}"]
         lines += [f"{title}: {', '.join(items)}" for title, items in self.legend.items()]
         lines.append("Assuming:" if self.assumptions else "Assuming nothing.")
-        return "\n".join(lines + [f"  {line}" for line in explained(self.assumptions)])
+        assumed = explained((item.mapped(shown) for item in self.assumptions), cited)
+        return "\n".join(lines + [f"  {line}" for line in assumed])
+
+    def __str__(self) -> str:
+        return self.summary(self._looks.aliasing(), {})
 
     def __repr__(self) -> str:
         return f"<Proof in {len(self.steps)} steps of {self.statement}>"

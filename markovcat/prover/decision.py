@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
 from markovcat import drawing
 from markovcat.errors import MarkovError
 from markovcat.files import PathLike
+from markovcat.notation.aliases import Aliasing
 from markovcat.notation.article import Article
 from markovcat.notation.formulas import box_name, formula
 from markovcat.proofs.independence import Independence
 from markovcat.proofs.proof import Proof
 from markovcat.proofs.writing.exposition import Manner
+from markovcat.proofs.writing.looks import Looks
 from markovcat.prover import writing
 from markovcat.prover.claims import Claim, Exists, text_of
 from markovcat.verdict import Verdict
@@ -56,6 +58,7 @@ class Decision(Verdict):
     category: Literal["FinStoch", "FinSetMulti"] | None = None
     assumptions: tuple[Assumption, ...] = ()
     witness_types: Mapping[Ty, Ty] = field(default_factory=dict, hash=False)
+    _cited: Mapping[Assumption, str] = field(default_factory=dict, compare=False)
 
     @property
     def holds(self) -> bool | None:
@@ -120,17 +123,20 @@ class Decision(Verdict):
 
     def explain(self) -> str:
         """The witnesses and each proof with its lemmas, or the tables of the countermodel."""
-        chosen = [*self.witness_types.items(), *self.witnesses.items()]
-        lines = [f"{name} := {witness}" for name, witness in chosen]
+        model = self.countermodel
+        boxes = () if model is None else model.kernels
+        shown = Looks([proof.theorem for proof in self.proofs]).aliasing(beside=boxes)
+        lines = [f"{name} := {found}" for name, found in self.witness_types.items()]
+        lines += [f"{name} := {formula(shown(d.wiring))}" for name, d in self.witnesses.items()]
         for proof in self.proofs:
             for lemma in proof.lemmas:
-                lines += [f"{lemma.title.capitalize()}:", *_chain(lemma)]
-            lines += [str(proof), "Proof:", *_chain(proof)]
-        if (model := self.countermodel) is not None:
+                lines += [f"{lemma.title.capitalize()}:", *_chain(lemma, shown)]
+            lines += [proof.summary(shown, self._cited), "Proof:", *_chain(proof, shown)]
+        if model is not None:
             failing = self.parts[0].claim if self.parts else self.claim
             lines += [f"False in {self.category}, {_CATEGORIES[str(self.category)]}: {failing}"]
             for box in model.kernels:
-                lines += [f"{box_name(box)}:", indent(model(box).to_text(), "  ")]
+                lines += [f"{box_name(shown.box(box))}:", indent(model(box).to_text(), "  ")]
         return "\n".join(lines) or repr(self)
 
     def countermodel_data(self) -> dict[str, Any] | None:
@@ -154,5 +160,6 @@ class Decision(Verdict):
         return f"<{self.status}{where}: {self.claim}>"
 
 
-def _chain(proof: Proof) -> list[str]:
-    return [f"    {formula(proof.theorem.lhs)}", *(f"  {step}" for step in proof.steps)]
+def _chain(proof: Proof, shown: Aliasing) -> list[str]:
+    steps = (f"  {step.line(shown)}" for step in proof.steps)
+    return [f"    {formula(shown(proof.theorem.lhs))}", *steps]

@@ -77,6 +77,7 @@ class Premises:
         self.theorems: list[tuple[Theorem, str]] = []
         self.assumptions: dict[Assumption, None] = {}
         self.independences: list[Independence] = []
+        self.cited: dict[Assumption, str] = {}  # the equations that steps know by a number
         self.lemmas = [proof for lemma in several(lemmas) for proof in _proofs(lemma)]
         items = _unpacked(several(facts), set(taken))
         for number, fact in enumerate(items, 1):
@@ -93,6 +94,8 @@ class Premises:
             self.lemmas.append(fact)
         theorem, name = cite(fact, hypothesis)
         self.theorems.append((theorem, name))
+        if isinstance(fact, Equation | Hypothesis) and name != "hypothesis":
+            self.cited.setdefault(Hypothesis(*fact.wirings), name)
         self.assumptions.update(theorem.assumptions)
         # To cite a proof is to suppose what it rests on.
         inherited = [item for item in theorem.assumptions if isinstance(item, Hypothesis)]

@@ -63,7 +63,7 @@ def prove(
         raise MarkovError("There is no goal. Give an equation, or a list of claims.")
     premises = Premises(assuming, free_names(goals), lemmas)
     decision = _decided(goals, premises, budget)
-    return replace(decision, assumptions=tuple(premises.assumptions))
+    return replace(decision, assumptions=tuple(premises.assumptions), _cited=premises.cited)
 
 
 def _decided(goals: list[Claim | Exists], premises: Premises, budget: int) -> Decision:

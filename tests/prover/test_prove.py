@@ -150,3 +150,22 @@ def test_a_countermodel_keeps_the_meaning_of_a_soft_intervention():
     assert mc.prove(mc.Equation(twice, switch), budget=2000).status != "refuted"
     model = mc.prove(mc.Equation(mc.discard(setting) @ X, switch)).countermodel
     assert model(switch).array.argmax(axis=2).tolist() == [[0, 0], [1, 1], [0, 1]]
+
+
+def test_a_hypothesis_is_listed_under_the_number_that_the_steps_cite():
+    goal = mc.Equation(p >> a >> f, p >> b >> g)
+    text = mc.prove(goal, [mc.Equation(f, g), mc.dominated(p, p), mc.Equation(a, b)]).explain()
+    assert f"  hypothesis 1: {mc.Equation(f, g)}\n" in text and "[hypothesis 1]" in text
+    assert f"  hypothesis 3: {mc.Equation(a, b)}\n" in text and "[hypothesis 3]" in text
+
+
+def test_the_witnesses_of_independences_print_under_short_names():
+    law = mc.Kernel("Q_1", mc.Ty(), mc.Ty("A", "B", "C"))
+    goal, first = mc.independent(law, "A", ["B", "C"]), mc.independent(law, "A", "B", given="C")
+    proved = mc.prove(goal, [first, mc.independent(law, "A", "C")])
+    for text in (proved.explain(), str(proved.proof)):
+        assert "A is independent of C: Q_1(A, C) = Q_1(C) Q_2(A)" in text
+        assert "Q_1(A, B, C) = Q_3(A ‖ C) Q_1(B, C)" in text
+    assert "= Q_3(A ‖ C) Q_1(B, C)    [A ⊥ B | C]" in proved.explain()
+    lines = mc.prove(goal, [first]).explain().splitlines()
+    assert [line for line in lines if line.startswith("Q")] == ["Q_1:", "Q_2:"]

@@ -39,13 +39,13 @@ class Looks:
         """A diagram of the proof, with each conditional under the name that its user gave it."""
         return Aliasing(lambda box: self.given.get(box, ""))(wiring) if self.given else wiring
 
-    def aliasing(self, short: bool = False) -> Aliasing:
-        """Those names, and Q_n for witnesses.
+    def aliasing(self, short: bool = False, beside: Iterable[Box] = ()) -> Aliasing:
+        """Those names, and for witnesses a Q_n that no box here or `beside` them has.
 
         With `short`, other long conditionals are c_n or, as marginals, m_n, and no two are alike.
         """
         stated = rules.stated_in(*self.theorems)
-        taken = {*self.given.values(), *(box.name for box in definitions(*stated))}
+        taken = {*self.given.values(), *(box.name for box in (*definitions(*stated), *beside))}
         fresh = {
             letter: (name for name in map(f"{letter}_{{}}".format, count(1)) if name not in taken)
             for letter in "Qcm"
