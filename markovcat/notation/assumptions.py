@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
-from markovcat.names import in_words, printable, unprimed
+from markovcat.names import distinct, in_words, printable, unprimed
 from markovcat.notation.box_names import is_sub_model
 from markovcat.notation.derivation import Phrase
 from markovcat.notation.formulas import LATEX, TEXT, compared, domination, equation, formula
@@ -88,8 +88,11 @@ def independence(joint: Wiring, factorised: Wiring) -> tuple[Labels, Labels, Lab
     """X, Y and Z, if this is the hypothesis that assuming `X ⊥ Y | Z` makes."""
     for node in factorised.nodes:
         x = sum(wire in node.outputs for wire in factorised.outputs)
-        cut, labels = len(joint.cod) - len(node.inputs), joint.output_labels
+        cut = len(joint.cod) - len(node.inputs)
         if isinstance(node.box, WitnessBox) and x and factorised.outputs[cut:] == node.inputs:
+            named = dict(sorted(zip(joint.outputs, joint.output_labels)))
+            names = dict(zip(named, distinct([*named.values()])))
+            labels = [names[wire] for wire in joint.outputs]
             return labels[:x], labels[x:cut], labels[cut:]
     return None
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from markovcat.checker import Theorem
-from markovcat.names import independence_text
+from markovcat.names import distinct, independence_text
 from markovcat.proofs.proof import Proof
 from markovcat.proofs.tactics import global_markov, rules
 from markovcat.proofs.tactics.rules import Links
@@ -87,7 +87,9 @@ class Independence(Verdict):
     def claim(self) -> str:
         """The statement, such as `X ⊥ Y | Z`."""
         sets = map(dict.fromkeys, (self.x, self.y, self.z))
-        return independence_text(*([self.wiring.labels[wire] for wire in wires] for wires in sets))
+        named = sorted({*self.x, *self.y, *self.z})
+        names = dict(zip(named, distinct([self.wiring.labels[wire] for wire in named])))
+        return independence_text(*([names[wire] for wire in wires] for wires in sets))
 
     @property
     def inputs(self) -> Wires:

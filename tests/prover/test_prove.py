@@ -169,3 +169,9 @@ def test_the_witnesses_of_independences_print_under_short_names():
     assert "= Q_3(A ‖ C) Q_1(B, C)    [A ⊥ B | C]" in proved.explain()
     lines = mc.prove(goal, [first]).explain().splitlines()
     assert [line for line in lines if line.startswith("Q")] == ["Q_1:", "Q_2:"]
+
+
+def test_an_independence_tells_apart_outputs_of_one_type():
+    pair = mc.Kernel("J", mc.Ty(), mc.Ty("A", "A"))
+    assumed = mc.separoid.assume(pair, 1, 0)
+    assert assumed.claim == "A′ ⊥ A" and "A′ is independent of A:" in str(assumed.proof)
