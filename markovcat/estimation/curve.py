@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 DRAWS = 4000
 
 
+def _shown(dose: object) -> str:
+    return f"{dose:g}" if isinstance(dose, float) else str(dose)
+
+
 class Curve:
     """`values` has the mean at each of the `doses` of the input `along`.
 
@@ -62,7 +66,7 @@ class Curve:
 
         title, percent = f"{self.of} for {self.question}", f"{100 * self.level:g}%"
         if len(self.doses) < 3 or any(isinstance(dose, str | bool) for dose in self.doses):
-            labels = [f"{self.along} = {dose}" for dose in self.doses]
+            labels = [f"{self.along} = {_shown(dose)}" for dose in self.doses]
             series, ends = {"": self.values.tolist()}, {"": self.intervals.tolist()}
             return drawing.dot_figure(title, labels, series, ends).saved_to(path)
         bands = {f"{percent} band": self.band, f"{percent} at each {self.along}": self.intervals}
@@ -72,6 +76,5 @@ class Curve:
     def __repr__(self) -> str:
         lines = [f"{self.along:>10} {self.of:>10}  {100 * self.level:g}% interval"]
         for dose, value, (low, high) in zip(self.doses, self.values, self.intervals):
-            shown = f"{dose:.4g}" if isinstance(dose, float) else str(dose)
-            lines.append(f"{shown:>10} {value:10.4g}  [{low:.4g}, {high:.4g}]")
+            lines.append(f"{_shown(dose):>10} {value:10.4g}  [{low:.4g}, {high:.4g}]")
         return "\n".join([*lines, str(self.diagnostics)])

@@ -240,3 +240,12 @@ def test_the_command_gives_a_curve_along_an_input_without_a_value(capsys):
     assert main(["estimate", STONES, "E(success | do(treatment))", *data]) == 0
     points = json.loads(capsys.readouterr().out)["points"]
     assert {p["dose"]: round(p["value"], 4) for p in points} == {"open": 0.8325, "pcnl": 0.7789}
+
+
+def test_a_curve_names_its_doses_alike_in_text_and_in_a_plot(tmp_path):
+    data = {"X": [12001, 12002] * 20, "Y": np.random.default_rng(0).normal(size=40)}
+    curve = mc.CausalModel("X -> Y").identify("E(Y | do(X))").curve(data, family="gaussian")
+    assert [line.split()[0] for line in str(curve).splitlines()[1:3]] == ["12001", "12002"]
+    curve.plot(tmp_path / "curve.tex")
+    text = (tmp_path / "curve.tex").read_text()
+    assert "12001" in text and "12001.0" not in text
