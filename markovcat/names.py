@@ -117,9 +117,8 @@ def unknown(what: str, name: object, known: Iterable[object], where: str = "") -
 
     folded = {str(other).strip().casefold(): other for other in known}
     near = get_close_matches(str(name).strip().casefold(), folded, n=1)
-    advice = (
-        f"Did you mean {folded[near[0]]!r}?" if near else f"Choose from {listing(folded.values())}."
-    )
+    choice = f"Choose from {listing(folded.values())}." if folded else "There are none."
+    advice = f"Did you mean {folded[near[0]]!r}?" if near else choice
     return MarkovError(f"Unknown {what} {name!r}{f' {where}' if where else ''}. {advice}")
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from inspect import signature
 from itertools import compress
 from math import prod
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,7 @@ def backend_for(
     else:
         values, spaces = _by_mechanism(model, kernels), dict(spaces or {})
         model.graph.known([name for name in spaces if name not in model.graph.parents])
-    chosen = backend or _suggested(list(kernels.values()))
+    chosen = backend or _suggested(kernels)
     if not exact:
         return chosen.inferring(spaces, values)
     if "exact" not in signature(chosen).parameters:
@@ -76,9 +76,17 @@ def mechanism_boxes(model: Network) -> dict[str, Box]:
     return {box.name: box for box in boxes if isinstance(box, Box) and box.kind == "mechanism"}
 
 
-def _suggested(values: Sequence[Any]) -> type[Backend[Any]]:
+def _suggested(kernels: Mapping[Any, Any]) -> type[Backend[Any]]:
+    values = kernels.values()
     if all(issubclass(kind, np.ndarray | list | tuple | Table) for kind in set(map(type, values))):
         return Finite
+    for name, value in kernels.items():
+        if isinstance(value, Real | str | dict):
+            raise MarkovError(
+                f"The mechanism of {str(name)!r} is a {type(value).__name__}. A table is a list "
+                f"with a probability for each state, as in [0.7, 0.3], nested once for each "
+                f"parent. The names of the states go in `spaces`."
+            )
     from markovcat.backends.gaussian.backend import Gaussian
     from markovcat.backends.gaussian.normal import Normal
     from markovcat.backends.sampler import Sampler

@@ -80,7 +80,13 @@ class Dataset:
         self.needed = (*names, self.weights) if self.weights else self.names
         self.measured = {*self.needed, *states_of} if not options.discrete else {self.weights}
         for name in (*self.needed, *states_of):
-            source.place(name)
+            try:
+                source.place(name)
+            except MarkovError as error:
+                if name in source or name in (self.weights, options.cluster):
+                    raise
+                hint = "If it was not measured, mark it [latent] in the graph."
+                raise MarkovError(f"{error} {hint}") from None
             if name != self.weights and (
                 options.declares(name) or source.categories(name) is not None
             ):

@@ -278,9 +278,9 @@ class Comparison(EstimatedNumber):
     def _weightings(self) -> tuple[Weighting, Weighting]:
         if self._on_shared_rows is None:
             raise MarkovError(
-                f"This estimate puts no weights on the outcomes. Those of "
-                f"{keyword('family', 'learned')} do, and those of tables with an interval and no "
-                f"empty stratum, if both means end in the same term."
+                f"Balance and sensitivity need an estimate that weights the outcomes, and this one "
+                f"does not. Use {keyword('family', 'learned')}, or discrete data with an interval "
+                f"and no empty stratum. Both means must read the outcome in the same term."
             )
         return self._on_shared_rows
 

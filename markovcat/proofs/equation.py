@@ -70,7 +70,7 @@ class Equation(Drawable):
         fits = aligned is not None and (aligned.dom, aligned.cod) == (left.dom, left.cod)
         if (left.dom, left.cod) != (right.dom, right.cod):
             raise MarkovError(
-                f"Type mismatch: the left side of the equation is {type_text(left.dom)} -> "
+                f"Type mismatch: the left side is {type_text(left.dom)} -> "
                 f"{type_text(left.cod)}, but the right side is {type_text(right.dom)} -> "
                 f"{type_text(right.cod)}. Discard or swap wires until the two agree"
                 + (', or match them with by="label".' if fits else ".")

@@ -17,7 +17,10 @@ def type_names(types: Ty | str) -> Types:
     if isinstance(types, str):
         return (types,)
     if not isinstance(types, Ty):
-        raise MarkovError(f"Expected a type but got {types!r}. Make one with mc.Ty('X').")
+        raise MarkovError(
+            f"Expected a type but got {types!r}. Make one with mc.Ty('X'), join several with @, "
+            f"and write mc.Ty() for none."
+        )
     return tuple(space.name for space in types.inside)
 
 

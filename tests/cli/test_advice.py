@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -68,3 +69,28 @@ def test_a_refusal_names_nothing_that_only_python_has(words, said, tmp_path, mon
 def test_a_name_that_looks_like_a_keyword_is_left_alone(capsys):
     assert main(["separated", "A -> B", "A", "B", "--hide", "see weights=False"]) == 2
     assert "see weights=False" in capsys.readouterr().err
+
+
+def test_the_assumption_about_gaps_is_printed_once(tmp_path, capsys):
+    path = tmp_path / "gaps.csv"
+    path.write_text("X,Y\n" + "0,0\n0,1\n0,\n1,1\n1,0\n1,\n" * 10)
+    words = ["estimate", "X -> Y", CONTRAST, "--data", str(path)]
+    assert main(words) == 0
+    assert capsys.readouterr().out.count("Y ⊥ gaps in Y | X") == 1
+    main([*words, "--json"])
+    assert json.loads(capsys.readouterr().out)["assumptions"][-1].endswith("Y ⊥ gaps in Y | X")
+
+
+def test_a_variable_without_a_column_may_be_latent():
+    data, model = {"X": [0, 1], "Y": [0, 1]}, mc.CausalModel(ADJUSTED)
+    with pytest.raises(mc.MarkovError, match=r"Unknown column 'Z'.*mark it \[latent\]"):
+        model.estimate(CONTRAST, data)
+    for option in ("weights", "cluster"):
+        with pytest.raises(mc.MarkovError, match=r"Unknown column 'W'.*'Z'\.$"):
+            model.estimate(CONTRAST, data | {"Z": [0, 0]}, **{option: "W"})
+
+
+@pytest.mark.parametrize("value", [0.3, "1/2", {"no": 0.7, "yes": 0.3}])
+def test_a_mechanism_that_is_nearly_a_table_is_not_taken_for_a_sampler(value):
+    with pytest.raises(mc.MarkovError, match=r"mechanism of 'X' is a .* \[0.7, 0.3\]"):
+        mc.CausalModel("X -> Y").with_mechanisms({"X": value, "Y": [[1, 0], [0, 1]]})

@@ -85,7 +85,10 @@ def _bounds(
         found = _refuted(search, reading, question, level)
     notes = [*found.notes, *(note for usage in data.usage(wanted) for note in usage.notes(""))]
     if left_out:
-        notes.append(f"The program leaves out {listing(left_out)}, as continuous or too much.")
+        notes.append(
+            f"The calculation leaves out {listing(left_out)}, since it takes only discrete "
+            f"variables with few joint states. The bounds hold, but may be wider for it."
+        )
         found = replace(found, sharp=False, attained=None)
     if any(table.missing for table in data.sets.values()):
         assumed = "the rows with a gap, which are left out whole, are a random part of all"

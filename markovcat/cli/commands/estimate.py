@@ -45,7 +45,10 @@ def run(options: Namespace) -> Answer:
     answer = Answer([*formulas], found.to_dict())
     assumptions = found.diagnostics.all_assumptions
     answer.data |= {"formulas": formulas, "assumptions": assumptions}
-    answer.section("Assumptions:", assumptions or ["none beyond the graph"])
+    # Those about gaps are in the notes below, beside the count of the rows that they concern.
+    conditions = [line for line in assumptions if line not in found.diagnostics.assumptions]
+    if conditions or not assumptions:
+        answer.section("Assumptions:", conditions or ["none beyond the graph"])
     answer.paragraph(found)
     draw = found.plot
     if options.balance or options.sensitivity:

@@ -20,7 +20,7 @@ def run(options: Namespace) -> Answer:
     question = parse_plain_term(options.question, model.graph.parents, worlds=True)
     if model.backend is None:
         raise MarkovError(
-            "The model is a graph without tables. Give a BIF, XMLBIF or Gaussian JSON file, or "
+            "The model is a graph without tables. Give a file with numbers, such as BIF, or "
             "use 'markovcat identify' with --data."
         )
     answer = Answer([str(question)])
