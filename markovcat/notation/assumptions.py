@@ -105,6 +105,11 @@ def sentence(assumption: Assumption) -> str:
         case Dominated(q, p):
             kept = compared(q, p)
             return _overlap(q.keep(kept), p.keep(kept))
+        case Continuous(kernel) if kernel.dom and kernel.cod:
+            outputs, inputs = in_words(kernel.output_labels), in_words(kernel.input_labels)
+            return f"the law of {outputs} must vary continuously with {inputs}"
+        case FullSupport(kernel) if kernel.cod:
+            return f"draws must come arbitrarily near {_values(kernel.output_labels)}"
         case Hypothesis(lhs, rhs) if is_sub_model(lhs) and rhs.observed:
             return "these mechanisms give the law at hand"
         case Hypothesis(lhs, rhs) if sets := independence(lhs, rhs):

@@ -151,3 +151,11 @@ def test_hypotheses_are_tested():
         (mc.Sampler({f: np.abs}), "undecidable"),
     ]:
         assert [item.status for item in discharge(assumptions, backend)] == [status, "holds"]
+
+
+def test_continuity_and_full_support_are_said_in_words_first():
+    effect = mc.CausalModel("Z -> X -> Y; Z -> Y").identify("Y", do="X").positive_and_continuous()
+    assert [line.split(":")[0] for line in effect.in_words()[1:3]] == [
+        "the law of Y must vary continuously with X",
+        "draws must come arbitrarily near every value of X",
+    ]
