@@ -74,7 +74,9 @@ class Curve:
         return figure.saved_to(path)
 
     def __repr__(self) -> str:
-        lines = [f"{self.along:>10} {self.of:>10}  {100 * self.level:g}% interval"]
+        left = max(10, len(self.along), *(len(_shown(dose)) for dose in self.doses))
+        right = max(10, len(self.of))
+        lines = [f"{self.along:>{left}} {self.of:>{right}}  {100 * self.level:g}% interval"]
         for dose, value, (low, high) in zip(self.doses, self.values, self.intervals):
-            lines.append(f"{_shown(dose):>10} {value:10.4g}  [{low:.4g}, {high:.4g}]")
+            lines.append(f"{_shown(dose):>{left}} {value:{right}.4g}  [{low:.4g}, {high:.4g}]")
         return "\n".join([*lines, str(self.diagnostics)])

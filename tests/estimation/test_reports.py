@@ -249,3 +249,10 @@ def test_a_curve_names_its_doses_alike_in_text_and_in_a_plot(tmp_path):
     curve.plot(tmp_path / "curve.tex")
     text = (tmp_path / "curve.tex").read_text()
     assert "12001" in text and "12001.0" not in text
+
+
+def test_a_curve_with_long_names_keeps_its_columns():
+    data = {"treatment_group": ["a", "a much longer state"] * 4, "days_in_ward": [0, 0, 1, 1] * 2}
+    model = mc.CausalModel("treatment_group -> days_in_ward")
+    head, *rows = str(model.identify("days_in_ward", "treatment_group").curve(data)).splitlines()
+    assert rows[0].index("[") == rows[1].index("[") == head.index("95%")
