@@ -9,6 +9,7 @@ from typing import Any
 from markovcat.backends import regularity
 from markovcat.backends.findings import HOLDS, Finding, Status
 from markovcat.backends.protocol import Backend, as_backend
+from markovcat.notation.assumptions import explained
 from markovcat.notation.formulas import box_name
 from markovcat.syntax import sole_box
 from markovcat.verdict import Verdict
@@ -32,7 +33,7 @@ class Discharged(Finding):
     assumption: Assumption
 
     def __str__(self) -> str:
-        return f"{self.status}: {self.assumption}\n    {self.reason}"
+        return f"{self.status}: {explained([self.assumption])[0]}\n    {self.reason}"
 
 
 class Report(Verdict, tuple[Discharged, ...]):

@@ -159,3 +159,9 @@ def test_continuity_and_full_support_are_said_in_words_first():
         "the law of Y must vary continuously with X",
         "draws must come arbitrarily near every value of X",
     ]
+
+
+def test_a_finding_says_its_assumption_in_words_first():
+    model = mc.CausalModel("X -> Y").with_mechanisms({"X": [1, 0], "Y": [[1, 0], [0, 1]]})
+    report = model.identify("Y", do="X").discharge(model)
+    assert str(report).startswith("fails: every value of X must occur: δ_X ≪ P(X)\n")
