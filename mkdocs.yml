@@ -28,7 +28,7 @@ nav:
   - Get a number from data:
       - Data: data.md
       - Estimation: estimation.md
-      - Bounds: bounds.md
+      - Bounds and instruments: bounds.md
       - Testing a graph: testing.md
   - Compute in a known model:
       - Queries and samples: queries.md
