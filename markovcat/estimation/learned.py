@@ -221,7 +221,7 @@ class LearnedKernel(FittedKernel):
             return Means(found.bounds, found.cases, family.method.level)
         return Means.of(found, statistic, family.surveys, family.method, family.resamples)
 
-    def plot(self, *, path: PathLike | None = None) -> Figure:
+    def plot(self, path: PathLike | None = None) -> Figure:
         """The means at typical values of the inputs, with their intervals, under the question."""
         return self._plot_means(interval=True).saved_to(path)
 

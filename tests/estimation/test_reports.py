@@ -131,6 +131,7 @@ def test_a_plot_has_the_question_and_error_bars(family, tmp_path):
     options = {"family": family, "resamples": 40 if family == "gaussian" else None}
     result = effect.estimate(data, interval=True, **options)
     result.plot(path=tmp_path / "means.svg")
+    result.plot(tmp_path / "by_position.svg")
     picture = (tmp_path / "means.svg").read_text()
     assert "P(Y | do(X))" in picture and "whisker" in picture
     assert result.interval({"X": 1, "Y": 1} if family == "discrete" else {"X": 1})[1] > 0.09
