@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from inspect import signature
+from inspect import isfunction, signature
 from itertools import compress
 from math import prod
 from numbers import Integral, Real
 from typing import Any
+from warnings import warn
 
 import numpy as np
 
@@ -67,7 +68,24 @@ def _by_mechanism(model: Network, kernels: Mapping[str, Any]) -> dict[Box, Any]:
         raise MarkovError(f"{others[0]!r} is an input, so it has no mechanism. Leave it out.")
     if missing := [name for name in boxes if name not in kernels]:
         raise MarkovError(f"No mechanism is given for {listing(missing)}. Give one for each.")
+    for name, box in boxes.items():
+        _warn_of_order(name, box.dom, getattr(kernels[name], "kernel", kernels[name]))
     return {box: kernels[name] for name, box in boxes.items()}
+
+
+def _warn_of_order(name: str, parents: Sequence[str], function: object) -> None:
+    """A function gets the parents by position, though its parameters may name them otherwise."""
+    if len(parents) < 2 or not isfunction(function):
+        return
+    listed = signature(function).parameters.values()
+    last = [each.name for each in listed if each.default is each.empty][-len(parents) :]
+    named, given = ([text.casefold() for text in names] for names in (last, parents))
+    if named != given and sorted(named) == sorted(given):
+        warn(
+            f"The mechanism of {name!r} names its parameters {listing(last)}, but gets "
+            f"{listing(parents)}, in the order of model.parents({name!r}). Put them in that order.",
+            stacklevel=5,
+        )
 
 
 def mechanism_boxes(model: Network) -> dict[str, Box]:

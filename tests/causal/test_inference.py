@@ -4,6 +4,7 @@ import gzip
 import pickle
 import random
 import re
+import warnings
 from fractions import Fraction
 
 import numpy as np
@@ -402,3 +403,19 @@ def test_rows_too_large_to_answer_together_are_answered_in_turn():
 def test_only_tables_can_be_exact():
     with pytest.raises(mc.MarkovError, match="Gaussian has no exact fractions"):
         mc.CausalModel("X").with_mechanisms({"X": mc.Normal(mean=0, cov=1)}, exact=True)
+
+
+def test_a_function_that_names_its_parents_in_another_order_is_warned_of():
+    graph = mc.CausalModel("Z -> X -> Y; Z -> Y")
+    roots = {"Z": mc.Normal(cov=1), "X": mc.Normal(1, 0, 1)}
+    for swapped in (
+        lambda z, x: x - z,
+        lambda rng, n, z, x, scale=1: rng.normal(x - z, scale, n),
+        mc.Declared(lambda z, x: x - z),
+    ):
+        with pytest.warns(UserWarning, match="'z', 'x', but gets 'X', 'Z'") as caught:
+            graph.with_mechanisms(roots | {"Y": swapped})
+        assert caught[0].filename == __file__
+    with warnings.catch_warnings(action="error"):
+        for fine in (lambda x, z: x - z, lambda y, x: y - x, np.subtract):
+            graph.with_mechanisms(roots | {"Y": fine})
