@@ -133,6 +133,7 @@ def test_a_plot_has_the_question_and_error_bars(family, tmp_path):
     result.plot(path=tmp_path / "means.svg")
     result.plot(tmp_path / "by_position.svg")
     picture = (tmp_path / "means.svg").read_text()
+    assert (tmp_path / "by_position.svg").read_text() == picture
     assert "P(Y | do(X))" in picture and "whisker" in picture
     assert result.interval({"X": 1, "Y": 1} if family == "discrete" else {"X": 1})[1] > 0.09
 
