@@ -62,7 +62,10 @@ def coded(column: DataColumn | list[Any]) -> Coded:
         )
     cells = column if isinstance(column, list) else column.tolist()
     places: defaultdict[Any, int] = defaultdict(count().__next__)
-    codes = np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
+    try:
+        codes = np.frombuffer(bytearray(map(places.__getitem__, cells)), np.uint8)
+    except ValueError:  # there are too many values for a byte, which is twice as quick
+        codes = np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
     return Coded(list(places), codes)
 
 

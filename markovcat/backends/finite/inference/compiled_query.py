@@ -67,15 +67,22 @@ class SumProduct:
         self, terms: Sequence[ScopedArray], fixed: Mapping[str, int], keep: str, sizes: Sizes
     ) -> None:
         self.terms, self.fixed, self.keep, self.sizes = terms, fixed, keep, sizes
-        self.tables = list(map(_TABLE, terms))
-        scopes = list(map(_SCOPE, terms))
-        sliced = ",".join(scopes).translate(dict.fromkeys(map(ord, fixed))).split(",")
-        self.picks = [
-            (slot, itemgetter(*map(fixed.get, scope, repeat(-1))))
-            for slot, scope in enumerate(scopes)
-            if scope != sliced[slot]
+        self.scopes, self.tables = list(map(_SCOPE, terms)), list(map(_TABLE, terms))
+
+    @cached_property
+    def plan(self) -> Plan:
+        """The steps for one set of values, which has taken the fixed wires out of the tables."""
+        sliced = ",".join(self.scopes).translate(dict.fromkeys(map(ord, self.fixed)))
+        return Plan(sliced.split(","), self.keep, self.sizes)
+
+    @cached_property
+    def picks(self) -> list[tuple[int, Callable[[Sequence[Any]], Any]]]:
+        """Each table that has a fixed wire, with what finds its slice from the values."""
+        return [
+            (slot, itemgetter(*map(self.fixed.get, scope, repeat(-1))))
+            for slot, (scope, sliced) in enumerate(zip(self.scopes, self.plan.scopes))
+            if scope != sliced
         ]
-        self.plan = Plan(sliced, keep, sizes)
 
     def arrays(self, index: Sequence[Any]) -> list[Array]:
         """The tables at some values. `index` has their positions, and then a whole slice."""
@@ -92,7 +99,7 @@ class SumProduct:
         """The same sum with 1 for every entry that is not zero, which cannot underflow."""
         program = copy(self)
         program.tables = [np.sign(table) for table in self.tables]
-        program.terms = list(zip(map(_SCOPE, self.terms), program.tables))
+        program.terms = list(zip(self.scopes, program.tables))
         return program
 
     def folded(self, uses: int = 1) -> SumProduct:
@@ -115,14 +122,16 @@ class SumProduct:
                         ready[made] = scope, multiply(formula(scopes, scope), work, *arrays)
                     else:
                         ready[made] = scope, Plan(scopes, scope, self.sizes).run(arrays)
+        program = SumProduct(list(ready.values()), fixed, self.keep, self.sizes)
         try:
-            program = SumProduct(list(ready.values()), fixed, self.keep, self.sizes)
+            return program if program.plan.cost <= plan.cost else self
         except TooLargeError:  # the search for an order was luckier the first time
             return self
-        return program if program.plan.cost <= plan.cost else self
 
     def batch(self, places: Array) -> Array:
         """The result for each column of `places`, along a last axis."""
+        if (found := self.tabulated(places)) is not None:
+            return found
         program = self.folded(places.shape[1])
         if not program.picks:
             return program(())[..., None].repeat(places.shape[1], axis=-1)
@@ -130,6 +139,24 @@ class SumProduct:
             with suppress(TooLargeError):  # the order found for many rows may be far worse
                 return program._together(places)
         return np.stack([program([*row, WHOLE_AXIS]) for row in places.T.tolist()], axis=-1)
+
+    def tabulated(self, places: Array) -> Array | None:
+        """`batch` from one table for all the values that there are, if that is cheap."""
+        wires = "".join(self.scopes)
+        rows = {wire: places[at] for wire, at in self.fixed.items() if wire in wires}
+        scope = self.keep + "".join(rows)
+        if prod(map(self.sizes.__getitem__, rows)) > max(places.shape[1], SMALL):
+            return None
+        try:
+            plan = Plan(self.scopes, scope, self.sizes)
+        except TooLargeError:
+            return None
+        if plan.cost > len(plan.steps) * FOLDED_TERMS:
+            return None
+        table = plan.run(self.tables)
+        if not rows:
+            return table[..., None].repeat(places.shape[1], axis=-1)
+        return at_rows(table, scope, rows)[1]
 
     def _together(self, places: Array) -> Array:
         total = places.shape[1]
@@ -220,6 +247,8 @@ class Aside:
 
     def allows_each(self, places: Array) -> Array:
         """`allows` for each column. Where sums are dear, most turn up sooner in a sample."""
+        if (weights := self.weight.tabulated(places)) is not None:
+            return weights > 0
         if places.shape[1] * self.weight.plan.cost <= len(self.terms) * DRAWING_TERMS:
             return self.weight.batch(places) > 0
         seen = set(map(self.values, zip(*self._draws(places).tolist())))
