@@ -315,6 +315,9 @@ class Samples(tuple[Column, ...]):
 
     def plot(self, of: str | int | None = None, path: PathLike | None = None) -> Figure:
         """Bars with two standard errors for an output with few states, or else histograms."""
+        if of not in self.outputs:
+            named, path = drawing.trailing_path((of,), path)
+            of = of if named else None
         chosen = range(len(self)) if of is None else [output_position(self.outputs, of)]
         title = ", ".join(self.outputs[position] for position in chosen)
         columns = [self._draws[position] for position in chosen]

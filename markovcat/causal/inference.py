@@ -10,7 +10,6 @@ from itertools import compress
 from math import prod
 from numbers import Integral, Real
 from typing import Any
-from warnings import warn
 
 import numpy as np
 
@@ -69,11 +68,11 @@ def _by_mechanism(model: Network, kernels: Mapping[str, Any]) -> dict[Box, Any]:
     if missing := [name for name in boxes if name not in kernels]:
         raise MarkovError(f"No mechanism is given for {listing(missing)}. Give one for each.")
     for name, box in boxes.items():
-        _warn_of_order(name, box.dom, getattr(kernels[name], "kernel", kernels[name]))
+        _check_order(name, box.dom, getattr(kernels[name], "kernel", kernels[name]))
     return {box: kernels[name] for name, box in boxes.items()}
 
 
-def _warn_of_order(name: str, parents: Sequence[str], function: object) -> None:
+def _check_order(name: str, parents: Sequence[str], function: object) -> None:
     """A function gets the parents by position, though its parameters may name them otherwise."""
     if len(parents) < 2 or not isfunction(function):
         return
@@ -81,10 +80,9 @@ def _warn_of_order(name: str, parents: Sequence[str], function: object) -> None:
     last = [each.name for each in listed if each.default is each.empty][-len(parents) :]
     named, given = ([text.casefold() for text in names] for names in (last, parents))
     if named != given and sorted(named) == sorted(given):
-        warn(
+        raise MarkovError(
             f"The mechanism of {name!r} names its parameters {listing(last)}, but gets "
-            f"{listing(parents)}, in the order of model.parents({name!r}). Put them in that order.",
-            stacklevel=5,
+            f"{listing(parents)}, in the order of model.parents({name!r}). Put them in that order."
         )
 
 

@@ -1,6 +1,7 @@
 from .figure import SUFFIXES as SUFFIXES
 from .figure import Figure as Figure
 from .figure import beside as beside
+from .figure import trailing_path as trailing_path
 from .figures.articles import article_figure as article_figure
 from .figures.articles import write_article as write_article
 from .figures.derivations import derivation_figure as derivation_figure

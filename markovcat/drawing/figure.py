@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from markovcat.drawing.options import USUAL_WIDTH, DrawingKeywords, DrawingOptions
 from markovcat.drawing.scene import NORMAL, Extent, Mark, Scene, Text, lines, stacked
@@ -19,6 +19,15 @@ SUFFIXES = (".svg", ".tex", ".png", ".pdf", ".html")
 
 MAX_PAGE = 14_400  # points: the limit of PDF viewers, and a little under that of TeX
 _GAP, _CAPTION = 36.0, 9.0
+
+
+def trailing_path(
+    arguments: tuple[Any, ...], path: PathLike | None
+) -> tuple[tuple[Any, ...], PathLike | None]:
+    """The arguments of a `plot` and its path, which may have come as the last of them."""
+    if path is None and arguments and str(arguments[-1]).lower().endswith(SUFFIXES):
+        return arguments[:-1], arguments[-1]
+    return arguments, path
 
 
 def suffix_of(path: PathLike) -> str:

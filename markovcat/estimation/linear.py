@@ -288,9 +288,7 @@ class EstimatedNormal(FittedKernel, Normal):
         """The density at some inputs or, without them, the means at typical ones."""
         from markovcat import drawing
 
-        # The other families take the path by position.
-        if path is None and inputs and str(inputs[-1]).lower().endswith(drawing.SUFFIXES):
-            inputs, path = inputs[:-1], inputs[-1]
+        inputs, path = drawing.trailing_path(inputs, path)
         if inputs or not self.inputs:
             return Normal.plot(self, *inputs, path=path)
         return self._plot_means(bool(self._on_grid.influence)).saved_to(path)

@@ -71,7 +71,10 @@ class EstimandPorts:
                 raise unknown("treatment or condition", name, inputs)
         lacking = [n for i, n in enumerate(inputs) if n not in values and i in self.estimand.read]
         if lacking:
-            raise MarkovError(f"The effect depends on {listing(lacking)}. Give each a value.")
+            raise MarkovError(
+                f"The effect depends on {listing(lacking)}. Give each a value, or use effect.curve "
+                f"for the mean at many values of one."
+            )
         return tuple(
             self.variables[space].encode(values[name]) if name in values else 0
             for name, space in zip(inputs, self.estimand.dom)

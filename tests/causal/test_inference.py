@@ -4,7 +4,6 @@ import gzip
 import pickle
 import random
 import re
-import warnings
 from fractions import Fraction
 
 import numpy as np
@@ -405,7 +404,7 @@ def test_only_tables_can_be_exact():
         mc.CausalModel("X").with_mechanisms({"X": mc.Normal(mean=0, cov=1)}, exact=True)
 
 
-def test_a_function_that_names_its_parents_in_another_order_is_warned_of():
+def test_a_function_that_names_its_parents_in_another_order_is_refused():
     graph = mc.CausalModel("Z -> X -> Y; Z -> Y")
     roots = {"Z": mc.Normal(cov=1), "X": mc.Normal(1, 0, 1)}
     for swapped in (
@@ -413,9 +412,31 @@ def test_a_function_that_names_its_parents_in_another_order_is_warned_of():
         lambda rng, n, z, x, scale=1: rng.normal(x - z, scale, n),
         mc.Declared(lambda z, x: x - z),
     ):
-        with pytest.warns(UserWarning, match="'z', 'x', but gets 'X', 'Z'") as caught:
+        with pytest.raises(mc.MarkovError, match="'z', 'x', but gets 'X', 'Z'"):
             graph.with_mechanisms(roots | {"Y": swapped})
-        assert caught[0].filename == __file__
-    with warnings.catch_warnings(action="error"):
-        for fine in (lambda x, z: x - z, lambda y, x: y - x, np.subtract):
-            graph.with_mechanisms(roots | {"Y": fine})
+    for fine in (lambda x, z: x - z, lambda y, x: y - x, np.subtract):
+        x, y, z = graph.with_mechanisms(roots | {"Y": fine}).query(["X", "Y", "Z"]).sample(5)
+        assert np.allclose(y, x - z)
+
+
+def test_a_root_that_is_given_slopes_is_told_to_name_its_mean():
+    with pytest.raises(mc.MarkovError, match=r"no inputs.*Normal\(mean=0, cov=1\)"):
+        mc.CausalModel("X -> Y").with_mechanisms({"X": mc.Normal(0, 1), "Y": mc.Normal(1, 0, 1)})
+
+
+def test_laws_and_draws_take_the_path_of_their_plot_by_position(tmp_path):
+    model = mc.CausalModel("X -> Y").with_mechanisms(
+        {"X": mc.Normal(cov=1), "Y": mc.Normal(1, 0, 1)}
+    )
+    law, path = model.query("Y"), tmp_path / "plot.svg"
+    for result in law, model.query("Y", do="X"), law.sample(50, seed=0):
+        result.plot(path)
+        assert path.read_text() == result.plot().svg()
+
+
+def test_an_empty_stratum_is_named_once():
+    model = mc.CausalModel("Z -> X -> Y; Z -> Y")
+    tables = {"Z": [0.5, 0.5], "X": [[1, 0], [0.5, 0.5]], "Y": np.full((2, 2, 2), 0.5)}
+    assert "at (X=1, Z=0)" in str(
+        model.identify("Y", do="X").discharge(model.with_mechanisms(tables))
+    )

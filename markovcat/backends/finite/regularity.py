@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from math import prod
 from typing import Any
 
@@ -33,13 +33,21 @@ def _surely_positive(entries: Array) -> Array:
     return np.reshape(sure, entries.shape)
 
 
-def _at_cells(table: Table, failing: Array, doubtful: Array, why: str, why_not: str) -> Finding:
+def _at_cells(
+    table: Table,
+    failing: Array,
+    doubtful: Array,
+    why: str,
+    why_not: str,
+    unsaid: Sequence[str] = (),
+) -> Finding:
     if failing.any():
         where = tuple(
             {axis: table.states[axis][i] for axis, i in zip(table.axes, place)}
             for place in np.argwhere(failing)[:KEPT_CELLS].tolist()
         )
-        cells = list(map(states_text, where[:SHOWN_CELLS]))
+        said = [axis for axis in table.axes if axis not in unsaid]
+        cells = [states_text({axis: cell[axis] for axis in said}) for cell in where[:SHOWN_CELLS]]
         hidden = int(failing.sum()) - len(cells)
         more = f" and {hidden:,} more" if hidden else ""
         return Finding("fails", f"{why_not} at ({'), ('.join(cells)}){more}", where)
@@ -78,6 +86,7 @@ class TableRegularity(Backend[IntervalTable]):
             (below.upper != 0) & ~_surely_positive(above.lower),
             "the support on the left lies in that on the right",
             "the left side has mass and the right side has none",
+            [axis for axis, wire in zip(below.axes[len(q.dom) :], q.outputs) if wire < len(q.dom)],
         )
 
     def has_density(self, kernel: Wiring) -> Finding:

@@ -126,6 +126,11 @@ class Normal(Result):
         """A copy to be the kernel of `box`, whose inputs and outputs have the dimensions `dims`."""
         owner, shape = f"the box {box_name(box)!r}", (sum(dims[1]), sum(dims[0]))
         factor = self._checked_factor(owner)
+        if self.matrix.size and not box.dom:
+            raise MarkovError(
+                f"The first argument of Normal is a matrix of slopes, but {owner} has no inputs. "
+                f"Name the others, as in Normal(mean=0, cov=1)."
+            )
         if self.matrix.shape != shape:
             raise MarkovError(
                 f"The matrix of {owner} has the shape {self.matrix.shape}, but its types need "
@@ -324,6 +329,7 @@ class Normal(Result):
 
     def plot(self, *inputs: Any, path: PathLike | None = None) -> Figure:
         """The density of each output coordinate, at the inputs given or else at all 0 and all 1."""
+        inputs, path = drawing.trailing_path(inputs, path)
         if inputs or not self.inputs:
             states = {"": self.at(*inputs)}
         else:

@@ -24,6 +24,7 @@ from markovcat.notation.formulas import box_name
 from markovcat.wiring.core import Box
 
 RAW_TABLE = (list, tuple, np.ndarray)
+TRIAL_CALLS, TRIAL_ROWS = 16, 32  # that show whether a function gives each row its own noise
 TAIL_ROWS, OUTLYING = 64, 12  # the second is a range, in interquartile ranges
 
 
@@ -69,6 +70,7 @@ class Draw:
         self.declared = value if isinstance(value, Declared) else Declared(value)
         kernel = self.declared.kernel
         self._of_inputs = False  # whether a function is called without `rng` and `n`
+        self._is_tried = False
         if isinstance(kernel, Normal):
             kernel = _with_ports(kernel, box)
         elif isinstance(kernel, RAW_TABLE):
@@ -131,6 +133,27 @@ class Draw:
             return _table_draws(self.kernel, rng, n, inputs)
         if is_distribution(self.kernel):
             return self.kernel
+        made = self._applied(rng, n, inputs)
+        if n > 1 and not self._is_tried and not is_distribution(made):
+            self._columns(made, rng, n)  # a wrong shape is the plainer error
+            self._require_own_noise(inputs)
+            self._is_tried = True
+        return made
+
+    def _require_own_noise(self, inputs: Sequence[Column]) -> None:
+        """Rows that share noise are no sample. Equal rows then differ mostly from call to call."""
+        rng, alike = np.random.default_rng(0), [c[:1].repeat(TRIAL_ROWS, axis=0) for c in inputs]
+        calls = []
+        with suppress(Exception), np.errstate(all="ignore"):  # equal rows may be a special case
+            for _ in range(TRIAL_CALLS):
+                calls.append(self._columns(self._applied(rng, TRIAL_ROWS, alike), rng, TRIAL_ROWS))
+        if len(calls) == TRIAL_CALLS and any(map(_differs_by_call, zip(*calls))):
+            raise MarkovError(
+                "it gives all rows the same noise. Let it take (rng, n, ...), and draw n values, "
+                "as in rng.normal(size=n)"
+            )
+
+    def _applied(self, rng: np.random.Generator, n: int, inputs: Sequence[Column]) -> Any:
         own = [column.copy() for column in inputs]  # other boxes may read the same wire
         if not self._of_inputs:
             return self.kernel(_NoRandomness() if self.box.deterministic else rng, n, *own)
@@ -242,6 +265,14 @@ class Draw:
             if column.dtype.kind == "f" and np.isnan(column).any():
                 raise MarkovError("it returned NaN")
         return columns
+
+
+def _differs_by_call(columns: Sequence[Column]) -> bool:
+    """Whether a third of the variance of some coordinate's ranks lies between the calls."""
+    values = np.array(columns)
+    values = values.astype(str) if values.dtype == object else values
+    ranks = np.unique(values, return_inverse=True)[1].reshape(TRIAL_CALLS, TRIAL_ROWS, -1)
+    return bool((3 * ranks.mean(axis=1).var(axis=0) > ranks.var(axis=(0, 1))).any())
 
 
 def _constant(value: Any, again: Any, n: int) -> tuple[Column, ...]:

@@ -169,6 +169,35 @@ def test_a_function_of_nothing_is_a_constant():
         mc.Sampler({p: lambda: stats.norm.rvs()})(p).sample(2)
 
 
+@pytest.mark.parametrize(
+    "shared",
+    [
+        lambda x: x + stats.norm.rvs(),
+        lambda rng, n, x: x + rng.normal(),
+        lambda rng, n, x: x + 2 * rng.normal() + rng.normal(size=n),
+        lambda rng, n, x: np.where(x > 99, "high", rng.choice(["up", "down"])),
+        lambda rng, n, x: np.column_stack([x, x * rng.random()]),
+    ],
+)
+def test_rows_that_share_their_noise_are_refused(shared):
+    with pytest.raises(mc.MarkovError, match="all rows the same noise"):
+        mc.Sampler({p: stats.norm(), f: shared})(p >> f).sample(100, seed=0)
+
+
+@pytest.mark.parametrize(
+    ("own", "variance"),
+    [
+        (lambda rng, n, x: np.array([rng.normal(each) for each in x]), 2),
+        (lambda rng, n, x: np.random.default_rng(rng.integers(10**9)).normal(x), 2),
+        (lambda rng, n, x: x + (rng.random(n) < 0.01), 1.01),
+        (lambda x: (x - x.mean()) / x.std(), 1),
+    ],
+)
+def test_rows_may_get_their_own_noise_in_any_way(own, variance):
+    (drawn,) = mc.Sampler({p: stats.norm(), f: own})(p >> f).sample(4000, seed=0)
+    assert drawn.var() == pytest.approx(variance, rel=0.1)
+
+
 def test_a_multivariate_law_may_vary_with_the_inputs():
     cov = [[1, 0.5], [0.5, 1]]
     sampler = mc.Sampler({p: stats.norm(), f: lambda x: stats.multivariate_normal([x, 2 * x], cov)})
