@@ -163,8 +163,8 @@ def rough(rng, n):
     }
 
 
-def held_out(rng, n):
-    """Scenarios that were written after the tuning ended."""
+def composite(rng, n):
+    """Quantities that are worked out from several conditions. The test was tuned on these too."""
     g, w, z = rng.gamma(3, size=(4, n)), rng.uniform(-1, 1, (6, n)), rng.normal(size=(10, n))
     (a, b), (s, t) = rng.logistic(size=(2, n)) / 2, rng.gumbel(size=(2, n))
     shares, walk = rng.dirichlet([2] * 5, n).T[:4], z[:6].cumsum(axis=0)
@@ -195,6 +195,50 @@ def held_out(rng, n):
     }
 
 
+def jagged(rng, n):
+    """Many jumps, at the edge of what the rows can show. The test was tuned on these too."""
+    z, u, (a, b) = rng.normal(size=(6, n)), rng.random((3, n)), rng.normal(size=(2, n))
+    tree = np.where(z[0] > 0, np.where(z[1] > 0.5, 3, z[2] > 0), 2.0 * (z[3] > -0.5))
+    return {
+        "the median of three among six": _shared(3 * np.median(z[:3], axis=0), z, a, b),
+        "the parity of three signs": _shared(np.sign(z[:3].prod(axis=0)), z[:3], a, b),
+        "a sawtooth of a sum": _shared(3 * (2 * u.sum(axis=0) % 1), u, a, b),
+        "a decision tree": _shared(tree, z[:5], a, b),
+        "the steps of a path": _shared(np.abs(np.diff(z[:5], axis=0)).sum(axis=0), z[:5], a, b),
+    }
+
+
+def held_out(rng, n):
+    """Scenarios that were written after the tuning ended."""
+    z, u, e = rng.normal(size=(9, n)), rng.random((6, n)), rng.exponential(size=(5, n))
+    (a, b), (s, t) = rng.uniform(-1.7, 1.7, (2, n)), rng.standard_t(5, (2, n))
+    team, spend = rng.integers(6, size=n), np.exp(z[:3] / 2)
+    finish = np.maximum(e[0] + e[1], e[2]) + np.maximum(e[3], e[4] / 2)
+    overlap = 6 * np.maximum(np.minimum(u[0] + u[2], u[1] + u[3]) - np.maximum(u[0], u[1]), 0)
+    area = 10 * np.abs((u[2] - u[0]) * (u[5] - u[1]) - (u[4] - u[0]) * (u[3] - u[1]))
+    judged = (z[:7].sum(axis=0) - z[:7].max(axis=0) - z[:7].min(axis=0)) / 2
+    bill = spend.sum(axis=0) * np.where(spend.sum(axis=0) > 4, 0.7, 1) + 1.5 * (spend[0] < 0.7)
+    bonus = 2 * np.clip(z[0] + z[1] / 2 - team / 5, 0, 1.5) * (1 + team % 2)
+    beats = 2 * np.cos(5 * u[0]) * np.cos(4 * u[1] + 3 * u[2])
+    late = [finish + noise > 3.5 for noise in (a, b)]
+    return {
+        "the longest path through five tasks": _shared(finish, e, s, t),
+        "the overlap of two intervals": _shared(overlap, u[:4], a, b),
+        "the area of a triangle": _shared(area, u, a, b),
+        "a trimmed mean of seven among nine": _shared(judged, z, s, t),
+        "a bill with a discount and a fee": _shared(bill, spend, a, b),
+        "a capped bonus in six teams": _shared(bonus, [*z[:3], team], s, t),
+        "two waves that beat": _shared(beats, u[:4], a, b),
+        "two counts of one overlap": (True, *rng.poisson(1 + overlap, (2, n)), u[:4]),
+        "two reports of one delay": (True, *late, e),
+        "an edge of 0.3 beside the tasks": (False, finish + s, finish + 0.3 * s + t, e),
+        "an edge of 0.3 beside the bill": (False, bill + a, bill + 0.3 * a + b, spend),
+        "a square, with unlike means": (False, beats + a, overlap + a * a / 3 + b, u[:4]),
+        "a delay's effect": (False, late[0], e[0] + 0.7 * late[0] + t, e),
+        "an edge in two teams only": (False, bonus + a, t + a * (team < 2), [*z[:2], team]),
+    }
+
+
 def rejections(models, repeats, n, level=0.05):
     """For each scenario, with whether it is independent, the share of runs that reject."""
     rejected = Counter()
@@ -206,7 +250,7 @@ def rejections(models, repeats, n, level=0.05):
 
 if __name__ == "__main__":
     repeats, *sizes = map(int, sys.argv[1:] or (100,))
-    for models in scenarios, harder, applied, rough, held_out:
+    for models in scenarios, harder, applied, rough, composite, jagged, held_out:
         columns = [rejections(models, repeats, n) for n in sizes or (200, 1000)]
         for name, holds in columns[0]:
             shares = " | ".join(f"{column[name, holds]:.0%}" for column in columns)

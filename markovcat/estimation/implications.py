@@ -19,6 +19,7 @@ from markovcat.estimation.gaps import read_as_it_comes
 from markovcat.estimation.method import check_fraction, split_options
 from markovcat.graphs.marks import independences_in_data
 from markovcat.graphs.mixed_graph import MixedGraph
+from markovcat.names import listing
 from markovcat.progress import working
 from markovcat.proofs import g_test
 from markovcat.questions.laws import Law
@@ -38,7 +39,10 @@ _OBSERVATION = Law(())
 
 @dataclass(frozen=True)
 class Implication:
-    """`first ⊥ second | given`, tested on `rows` rows. With no variation there is no p-value."""
+    """`first ⊥ second | given`, tested on `rows` rows. With no variation there is no p-value.
+
+    The conditions in `fitted` are continuous, so their effects were removed by regression.
+    """
 
     first: str
     second: str
@@ -47,6 +51,7 @@ class Implication:
     p_value: float | None
     adjusted: float | None = None
     rejected: bool = False
+    fitted: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.first} ⊥ {self.second}{' | ' * bool(self.given)}{', '.join(self.given)}"
@@ -142,7 +147,8 @@ class _Tester:
         rows = self.table.part(names)
         rows = replace(rows, columns={n: self.levels.get(n, c) for n, c in rows.columns.items()})
         test = self._on_counts if self.measured.isdisjoint(names) else self._on_rows
-        return Implication(first, second, given, self.table.used, test(rows, *names))
+        fitted = tuple(name for name in given if name in self.measured)
+        return Implication(first, second, given, self.table.used, test(rows, *names), fitted=fitted)
 
     def _on_counts(self, rows: WeightedRows, first: str, second: str, *given: str) -> float | None:
         columns = [rows.combinations(given)[1], rows.columns[first], rows.columns[second]]
@@ -211,6 +217,11 @@ def _corrected(tests: list[Implication], alpha: float, usage: Usage) -> Implicat
     adjusted = holm([test.p_value or 0.0 for test in made])
     made = [replace(test, adjusted=p, rejected=p <= alpha) for test, p in zip(made, adjusted)]
     idle, remarks = [test for test in tests if test.p_value is None], []
+    if fitted := dict.fromkeys(name for test in made if test.rejected for name in test.fitted):
+        remarks.append(
+            f"A rejection given {listing(fitted)} assumes effects that are smooth enough to be "
+            f"fitted from these rows."
+        )
     if usage.missing and tests:
         remarks.append(
             f"Each test leaves out the rows that lack one of its own variables: at most "

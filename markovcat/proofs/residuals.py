@@ -6,6 +6,7 @@ term too few, or a shrunken one, makes two residuals depend on each other.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -19,6 +20,7 @@ Codes: TypeAlias = NDArray[np.intp]
 
 MOST_MULTIPLIED = 12  # conditions that enter the products of `plain_terms`
 MOST_STRATA = 8  # that get curves of their own
+NEAREST = 24  # rows that count as a row's neighbours
 ROUNDING = 0.05  # of the tip of a distance, for each column
 STRETCHES, STRETCH_CENTRES, STRETCH_PENALTY = 3, 100, 0.3
 LEAST_STRETCH = 0.05  # so that no direction is lost
@@ -68,18 +70,26 @@ class Projection(NamedTuple):
         leverages: Reals = np.repeat(1 / self.sizes, self.sizes) + squares
         return np.maximum(1 - leverages, 1e-3)[:, None]
 
-    def agreement(self, targets: Reals, nearest: Codes) -> Reals:
-        """For each target, the correlation of a row's residual with those of its `nearest` rows.
+    def pull(self, nearness: Reals) -> float:
+        """How far the fit itself sets each row's residual against its neighbours', in all."""
+        starts = self.sizes.cumsum() - self.sizes
+        within = np.add.reduceat(np.add.reduceat(nearness, starts), starts, axis=1).diagonal()
+        return float(np.vdot(self.basis, nearness @ self.basis) + within @ (1 / self.sizes))
 
-        The fit itself sets them against each other, which is undone.
-        """
-        errors, freedom = self.residuals(targets), self.freedom().sum()
-        groups = np.repeat(np.arange(len(self.sizes)), self.sizes)
-        shared = np.vdot(self.basis, self.basis[nearest].mean(axis=1))
-        shared += (groups[nearest] == groups[:, None]).mean(axis=1) @ (1 / self.sizes[groups])
-        variances = (errors**2).sum(axis=0) / freedom
-        products = (errors * errors[nearest].mean(axis=1)).sum(axis=0) + shared * variances
-        return np.asarray(products / freedom / (variances + 1e-12))
+
+def agreement(fits: Sequence[Projection], targets: Sequence[Reals], nearness: Reals) -> float:
+    """The most that neighbours agree in a mean of two residuals, one from each of two fits.
+
+    An error that both fits share shows in that mean more clearly than in either residual. The
+    result is a share of one residual's variance.
+    """
+    errors = np.hstack([fit.residuals(own) for fit, own in zip(fits, targets)])
+    errors /= np.sqrt((errors**2).sum(axis=0) + 1e-9)
+    pull = sum(fit.pull(nearness) for fit in fits) / sum(fit.freedom().sum() for fit in fits)
+    alike, cut = errors.T @ errors, targets[0].shape[1]
+    near = errors.T @ (nearness @ errors) + pull * alike
+    own, across = near.diagonal(), np.sign(alike[:cut, cut:]) * (near + near.T)[:cut, cut:]
+    return float((own[:cut, None] + own[cut:] + across).max() / 4)
 
 
 def plain_terms(numbers: Reals) -> Reals:
@@ -105,11 +115,16 @@ def distances(points: Reals, strata: Codes, centres: Codes) -> Reals:
     return np.asarray(np.sqrt(squares + ROUNDING * points.shape[1] + 4 * apart))
 
 
-def nearest_rows(points: Reals, strata: Codes, count: int) -> Codes:
-    """For each row, the others that are closest to it."""
+def nearness(points: Reals, strata: Codes) -> Reals:
+    """For each row, weights on its nearest rows that fall with their rank and add up to 1."""
     apart = distances(points, strata, np.arange(len(points)))
     np.fill_diagonal(apart, np.inf)
-    return np.argpartition(apart, count, axis=1)[:, :count]
+    count = min(NEAREST, len(points) - 1)
+    nearest = np.argpartition(apart, count, axis=1)[:, :count]
+    places = np.take_along_axis(apart, nearest, 1).argsort(axis=1).argsort(axis=1) + 1
+    weights = np.zeros_like(apart)
+    np.put_along_axis(weights, nearest, 1 / places / (1 / places[0]).sum(), 1)
+    return weights
 
 
 def stretching(targets: Reals, points: Reals, strata: Codes) -> Reals:

@@ -33,9 +33,10 @@ ROWS_PER_CENTRE = 4  # of the distances in a block
 MOST_CENTRES = 12, 36, 200  # for one number, two, and more
 FAR = 5  # in spreads. Rows further out count as that far, so that they do not steer a fit.
 EARLY = 0.2  # of the distances, for the fit that finds each row's noise
-# The share of a residual that may be misfit is so many times its correlation with the nearest
-# rows' residuals, and so much of one row for each learned term that is no line.
-NEAREST, UNSEEN, PER_BEND = 3, 8.0, 0.2
+# The fits may cause a correlation of so many times the agreement of neighbours' residuals,
+# and so much of one row for each learned term that is no line.
+UNSEEN, PER_BEND = 8.0, 0.4
+CHANCE = 0.1  # over √n, an agreement that is put down to chance
 DOUBTFUL = 0.1  # a smaller p-value from plain fits is tested again with careful ones
 MISFIT = 3  # and so is any, if neighbours' residuals agree by so many standard errors
 DENSE = 4_000  # rows of a stratum, with which plain fits to one number are enough
@@ -143,37 +144,36 @@ def _plain_test(sides: Sequence[_Side], numbers: Reals, strata: Codes) -> tuple[
 
 
 def _careful_fit(
-    side: _Side,
-    numbers: Reals,
-    points: Reals,
-    strata: Codes,
-    blocks: Sequence[tuple[Codes, Codes]],
-) -> tuple[Reals, Reals, float]:
-    """A side's residuals, one minus their leverages, and the share of them that may be misfit."""
-    # Terms that were chosen for the other side would bring its noise into these residuals.
-    learned = np.hstack([residuals.learned_terms(y, numbers, strata) for y in side.targets])
-    most = MOST_CENTRES[: numbers.shape[1]][-1]
-    parts, agreements = [], []
-    for rows, nearest in blocks:
-        sizes = np.unique(strata[rows], return_counts=True)[1]
-        count = min((len(rows) - len(sizes)) // ROWS_PER_CENTRE, most)
-        centres = np.random.default_rng(0).permutation(len(rows))[:count]
-        distances = residuals.distances(points[rows], strata[rows], centres)
-        whole = Projection.on(np.hstack([learned[rows], distances]), sizes)
-        early = Projection(whole.basis[:, : learned.shape[1] + int(EARLY * count)], sizes)
-        # A lighter fit mixes less of the other rows' noise into each row's.
-        noises = early.residuals(side.measured[rows]) / np.sqrt(early.freedom())
-        features = side.features(noises, rows)
-        parts.append((whole.residuals(features), whole.freedom()))
-        straight = features[:, ::DEGREE]  # bounded, so that a few badly fitted rows count little
-        agreements.append([fit.agreement(straight, nearest) for fit in (early, whole)])
-    left, freedom = map(np.vstack, zip(*parts))
-    bends = max(learned.shape[1] / len(side.targets) - numbers.shape[1] - 1, 0)
-    chance = 0.5 / np.sqrt(NEAREST * len(left))  # about half a standard error
-    # The early fit shows a misfit more clearly, but says nothing if the whole one removed it.
-    before, after = np.mean(agreements, axis=0)
-    seen = ((np.minimum(before, 3 * (after + chance)) + after) / 2 - chance).max(initial=0)
-    return left, freedom, float(UNSEEN * seen + PER_BEND * bends / freedom.sum())
+    side: _Side, terms: Reals, distances: Reals, sizes: Codes, rows: Codes
+) -> tuple[Projection, Projection, Reals]:
+    """A side's fits with few and with all of the distances, and its features, in one block."""
+    whole = Projection.on(np.hstack([terms[rows], distances]), sizes)
+    early = Projection(whole.basis[:, : terms.shape[1] + int(EARLY * distances.shape[1])], sizes)
+    # A lighter fit mixes less of the other rows' noise into each row's.
+    noises = early.residuals(side.measured[rows]) / np.sqrt(early.freedom())
+    return early, whole, side.features(noises, rows)
+
+
+def _careful_block(
+    sides: Sequence[_Side], terms: Sequence[Reals], points: Reals, strata: Codes, rows: Codes
+) -> tuple[Reals, Reals, Reals, tuple[float, float]]:
+    """Both sides' residuals, one minus the leverages, and how neighbours agree after each fit."""
+    points, strata = points[rows], strata[rows]
+    sizes = np.unique(strata, return_counts=True)[1]
+    count = min((len(rows) - len(sizes)) // ROWS_PER_CENTRE, MOST_CENTRES[: points.shape[1]][-1])
+    centres = np.random.default_rng(0).permutation(len(rows))[:count]
+    distances, nearness = (
+        residuals.distances(points, strata, centres),
+        residuals.nearness(points, strata),
+    )
+    early, whole, features = zip(
+        *(_careful_fit(side, own, distances, sizes, rows) for side, own in zip(sides, terms))
+    )
+    # These are bounded, so that a few badly fitted rows count little.
+    straight = [own[:, ::DEGREE] for own in features]
+    before, after = (residuals.agreement(fits, straight, nearness) for fits in (early, whole))
+    left, right = map(Projection.residuals, whole, features)
+    return left, right, np.maximum(*map(Projection.freedom, whole)), (before, after)
 
 
 def _careful_test(
@@ -182,18 +182,24 @@ def _careful_test(
     """The result from learned terms and distances, with an allowance for what both fits miss."""
     points, some = numbers.clip(-FAR, FAR), rng.permutation(len(strata))[:BLOCK]
     targets = np.hstack([y[some] for side in sides for y in side.targets]).clip(-FAR, FAR)
+    # The least of several conditions, or their median, is a common score and hard to learn.
+    orders = np.quantile(points, np.linspace(0, 1, min(points.shape[1], 5)), axis=1).T
+    terms, bends = [], 1.0
+    for side in sides:  # terms chosen for the other side would bring its noise into the residuals
+        learned = np.hstack([residuals.learned_terms(y, numbers, strata) for y in side.targets])
+        bends *= max(learned.shape[1] / len(side.targets) - numbers.shape[1] - 1, 0) ** 0.5
+        terms.append(np.hstack([learned, orders]))
     points = points @ residuals.stretching(targets, points[some], strata[some])
     order = _neighbours(strata, points, BLOCK)[0]
-    blocks = [
-        (rows, residuals.nearest_rows(points[rows], strata[rows], NEAREST))
-        for rows in np.array_split(order, max(len(order) // BLOCK, 1))
-    ]
-    (left, own, first), (right, other, second) = (
-        _careful_fit(side, numbers, points, strata, blocks) for side in sides
+    blocks = np.array_split(order, max(len(order) // BLOCK, 1))
+    left, right, freedom, agreements = map(
+        np.vstack, zip(*(_careful_block(sides, terms, points, strata, rows) for rows in blocks))
     )
-    regions = _regions(numbers, strata)[order]
-    # By Cauchy and Schwarz, the two misfits bound the correlation that they can cause.
-    return _smallest_p_value(left, right, np.maximum(own, other), regions, (first * second) ** 0.5)
+    (before, after), chance = agreements.mean(axis=0), CHANCE / np.sqrt(len(order))
+    # The early fit shows a misfit more clearly, but says nothing if the whole one removed it.
+    seen = max(min(before, 3 * after + 5 * chance) - chance, 0)
+    bias = UNSEEN * seen + PER_BEND * bends / freedom.sum()
+    return _smallest_p_value(left, right, freedom, _regions(numbers, strata)[order], bias)
 
 
 def _regions(numbers: Reals, strata: Codes) -> Codes:

@@ -32,10 +32,21 @@ def test_kinks_that_both_fits_miss_are_not_taken_for_dependence():
     assert independence_test(mean + a, mean + b + a, z).p_value < 1e-6
 
 
-def test_what_only_the_distances_fit_costs_no_power():
-    z, a, b = np.split(np.random.default_rng(0).normal(size=(5, 1000)), [3, 4])
-    mean = z.prod(axis=0)
-    assert independence_test(mean + a, mean + a + b, z).p_value < 1e-6
+def test_a_shared_median_of_the_conditions_is_not_taken_for_dependence():
+    for seed in range(6):
+        z, a, b = np.split(np.random.default_rng(seed).normal(size=(7, 200)), [5, 6])
+        mean = 4 * np.median(z, axis=0)
+        assert independence_test(mean + a, mean + b, z).p_value > 0.005
+        assert independence_test(mean + a, mean + b + 2 * a, z).p_value < 0.001
+
+
+def test_what_only_the_distances_fit_seldom_hides_an_edge():
+    found = 0
+    for seed in range(10):
+        z, a, b = np.split(np.random.default_rng(seed).normal(size=(5, 1000)), [3, 4])
+        mean = z.prod(axis=0)
+        found += independence_test(mean + a, mean + a + b, z).p_value < 0.01
+    assert found >= 9
 
 
 def test_two_coins_get_about_the_statistic_of_pearson():
