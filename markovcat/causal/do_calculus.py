@@ -88,7 +88,7 @@ def rule(
         kernel = Context.of(inputs).then([left.old]).wiring(a)
         theorem = checker.continuity(rules.along(links), kernel, context.wiring(inputs))
         links = [(theorem, "the continuous version is unique (Proposition 4.7)")]
-    return model.own_proof(Proof(rules.moving(links) or links[:1], TITLES[number]))
+    return model.own_proof(Proof(rules.trimmed(links), TITLES[number]))
 
 
 def _through(model: Network, outcome: Names, do: Names, via: Names, role: str) -> Question:

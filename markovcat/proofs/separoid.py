@@ -54,7 +54,7 @@ class Derived(Independence):
         self.wiring, (self.x, self.y, self.z), self.holds = wiring, sets, True
         self.rule, self.premises = rule, premises
         witness = witness.keep(map(self.x.index, self.x))  # a wire named twice is drawn once
-        self.links = rules.moving(links) or links[:1]
+        self.links = rules.trimmed(links)
         theorem = rules.along(self.links)
         if (theorem.lhs, theorem.rhs) != (self.joint, self.factorised(witness)):
             raise ProofError(f"The steps of {rule} do not prove {self.claim}.")

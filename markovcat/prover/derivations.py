@@ -33,7 +33,7 @@ class Derivations(dict[Theorem, Links]):
         whole = rules.along(links)
         # A theorem of its own, even for one step, so that only this use of it counts as the lemma.
         theorem = checker.transitivity(checker.reflexivity(whole.lhs), whole)
-        self[theorem] = rules.moving(links) or links[:1]
+        self[theorem] = rules.trimmed(links)
         return theorem, A_LEMMA
 
     def joined(self, links: Links) -> tuple[Theorem, str]:

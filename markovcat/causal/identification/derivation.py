@@ -286,7 +286,7 @@ def derive(estimands: Estimands, plan: Product, sense: Sense) -> Proof:
             plan, question.inputs, question.outcome, deriver.context, detail=True
         )
     links, lemmas = (
-        rules.moving(links) or links[:1],
+        rules.trimmed(links),
         [lemma for lemma in deriver.lemmas if lemma[0]],
     )
     if not links:

@@ -37,6 +37,11 @@ def moving(links: Links) -> Links:
     return [link for link in links if link[0].lhs != link[0].rhs]
 
 
+def trimmed(links: Links) -> Links:
+    """The moving steps or else the first one, since a proof needs at least one."""
+    return moving(links) or links[:1]
+
+
 def stated_in(*theorems: Theorem) -> list[Wiring]:
     """The sides of some theorems and of their assumptions."""
     return [side for t in theorems for side in (t.lhs, t.rhs, *sides_of(t.assumptions))]
