@@ -1,4 +1,4 @@
-"""Models that were written after the learners were last changed, and never used to tune them."""
+"""Models that were never used to tune the learners. The last five came after their last change."""
 
 import numpy as np
 from scipy.special import expit
@@ -7,127 +7,162 @@ from benchmarks.studies.tuning_models import Model, correlated, events, table
 from tests.estimation.simulated import coin
 
 
-def births(rng, n):
-    """The youngest and oldest mothers, and smokers, get home visits. Few births are early."""
-    z = np.vstack([rng.binomial(30, 0.45, n) + 15, rng.poisson(1, n), rng.normal(size=(5, n))])
-    z = np.vstack([z, rng.random((9, n)) < expit(0.6 * z[2] - 1.5)])
-    frail = ((z[0] - 28) / 5) ** 2 + 0.7 * z[7] + 0.3 * (z[1] == 0)
-    a = coin(rng, expit(0.7 * frail - 0.3 * z[3] - 1.1))
-    return events(rng, z, a, lambda a: 0.6 * frail + 0.25 * z[2] - 3.4 - 0.35 * a)
+def heat_waves(rng, n):
+    """Warnings follow a felt temperature, in which humidity counts only on hot days."""
+    z = np.vstack([rng.normal(24, 6, n), rng.beta(4, 3, n), rng.normal(size=(9, n))])
+    felt = (z[0] - 24) / 6 + 2 * z[1] * expit((z[0] - 27) / 2) - 0.2 * np.abs(z[2])
+    a, rate = coin(rng, expit(0.9 * felt - 1)), 3 + np.logaddexp(0, 2 * felt) + z[3] ** 2 / 3
+    return table(z, a, rng.poisson(rate * (1 - 0.15 * a)), -0.15 * rate)
 
 
-def commutes(rng, n):
-    """The slower of two routes, each a length over a speed, sends people to work from home."""
-    z = np.vstack([rng.gamma(6, 1 / 6, (4, n)), rng.normal(size=(8, n))])
-    delay = np.log(np.maximum(z[0] / z[1], z[2] / z[3]))
-    a, effect = coin(rng, expit(1.3 * delay + 0.4 * z[4] - 0.7)), 0.3 + 0.5 * delay
-    return table(z, a, a * effect - delay + 0.5 * np.tanh(z[4]) + rng.normal(size=n), effect)
+def bridges(rng, n):
+    """Inspections follow wear, which is age times a power of the load. Few bridges close."""
+    z = np.vstack([rng.uniform(5, 80, n), rng.lognormal(0, 0.4, n), rng.random((4, n)) < 0.3])
+    z = np.vstack([z, correlated(rng, 8, n, 0.4)])
+    wear = np.log1p(z[0] / 30 * z[1] ** 2 * (1 + 0.6 * z[2]))
+    a = coin(rng, expit(1.4 * wear - 1.6 + 0.3 * z[7]))
+    return events(rng, z, a, lambda a: 1.3 * wear + 0.3 * z[8] - 4 - 0.5 * a)
 
 
-def classrooms(rng, n):
-    """In 50 classes, pupils below their class's mean are coached, and the weakest gain most."""
-    room = rng.integers(50, size=n)
-    level, teacher = rng.normal(size=(2, 50))[:, room]
-    z = np.vstack([level, 0.6 * level + rng.normal(size=n), rng.normal(size=(12, n))])
-    behind = 0.6 * z[0] - z[1]
-    a, effect = coin(rng, expit(0.9 * behind - 0.5)), 0.4 + 0.2 * behind
-    y = a * effect + 0.8 * z[1] + 0.3 * z[2] * z[3] + 0.3 * teacher + 0.8 * rng.normal(size=n)
-    return table(z, a, y, effect, room=room)
+def herds(rng, n):
+    """Sixty herds change their feed or not. Yield rises and then falls after calving."""
+    herd = rng.integers(60, size=n)
+    pasture, luck, draw = rng.normal(size=(3, 60))[:, herd]
+    z = np.vstack([pasture, rng.uniform(5, 300, n), rng.integers(1, 7, n), rng.normal(size=(7, n))])
+    a, base = (0.6 * pasture + draw > 0).astype(int), z[1] ** 0.25 * np.exp(-z[1] / 250)
+    y = (2 + 0.2 * a) * base + 0.4 * pasture + 0.3 * np.minimum(z[2], 3) + 0.2 * luck
+    return table(z, a, y + 0.7 * rng.normal(size=n), 0.2 * base, herd=herd)
 
 
-def proteins(rng, n):
-    """Forty skewed levels in four pathways, of which one acts only while another is low."""
-    pathways = rng.normal(size=(4, n)).repeat(10, axis=0)
-    z = np.exp(0.4 * pathways + 0.4 * rng.normal(size=(40, n)))
-    first, second = np.log(z[:10]).mean(axis=0) / 0.4, np.log(z[10:20]).mean(axis=0) / 0.4
-    activity = first * expit(-2 * second)
-    a, effect = coin(rng, expit(0.9 * activity + 0.2 * second)), 0.7 + 0.2 * second
-    return table(z, a, a * effect + activity + 0.3 * second + rng.normal(size=n), effect)
+def subscribers(rng, n):
+    """Thirty habits, mostly zero. Offers go to those whose use has fallen."""
+    z = rng.gamma(2, 0.5, (30, n)) * (rng.random((30, n)) < 0.4)
+    fall = np.log1p(z[:4].sum(axis=0)) - np.log1p(z[4:8].sum(axis=0))
+    a = coin(rng, expit(0.9 * fall - 0.6 + 0.3 * (z[10] > 0)))
+    return events(rng, z, a, lambda a: 0.9 * fall - 1.2 - 0.4 * (z[10] > 0) - 0.4 * a)
 
 
-def bicycles(rng, n):
-    """Hires peak in mild, dry weather on working days, when discounts are rare."""
-    z = np.vstack([rng.normal(15, 8, n), rng.integers(7, size=n), rng.normal(size=(8, n))])
-    z[2] = np.maximum(z[2], 0) ** 2
-    demand = np.exp(-(((z[0] - 20) / 12) ** 2) - 0.4 * z[2]) * (0.6 + 0.4 * (z[1] < 5))
-    a = coin(rng, expit(0.8 - 2.2 * demand))
-    return table(z, a, rng.negative_binomial(5, 5 / (6 + 8 * demand + a)), 1.0)
+def kilns(rng, n):
+    """A small study. A glaze is used where a reaction is slow, and its rate is exponential."""
+    z = np.vstack([rng.uniform(900, 1200, n), rng.uniform(1, 5, n), rng.normal(size=(8, n))])
+    done = 1 - np.exp(-0.3 * z[1] * np.exp(9 - 9500 / z[0]))
+    a, effect = coin(rng, expit(1.2 - 2.5 * done + 0.3 * z[2])), 0.8 - 0.5 * done
+    return table(z, a, a * effect + 3 * done + 0.3 * z[2] + 0.6 * rng.logistic(size=n), effect)
 
 
-def recall(rng, n):
-    """Twenty marks of memory. The oldest miss the last test, and training helps the middling."""
-    z = correlated(rng, 20, n, 0.7)
-    memory = z[1:9].mean(axis=0)
-    a, effect = coin(rng, expit(-0.7 * memory + 0.4 * z[15])), 0.8 * np.exp(-(memory**2))
-    y = a * effect + 1.5 * np.tanh(memory) - 0.4 * z[15] + 0.9 * rng.normal(size=n)
-    return table(z, a, np.where(coin(rng, expit(0.8 * z[15] - 1.4)), np.nan, y), effect)
+def voters(rng, n):
+    """Canvassers seek the undecided, as told by eighteen answers on a scale of five."""
+    leaning = rng.normal(size=n)
+    z = np.clip(np.round(3 + 0.8 * leaning + rng.normal(size=(18, n))), 1, 5)
+    firm = np.abs(z[:6].mean(axis=0) - 3)
+    a = coin(rng, expit(0.4 - 1.1 * firm + 0.15 * (z[9] - 3)))
+    return events(rng, z, a, lambda a: 1.1 * firm - 0.6 + 0.2 * (z[9] - 3) + 0.35 * a)
 
 
-def fraud(rng, n):
-    """Large payments at night or from abroad are checked more often, and are more often false."""
-    z = np.vstack([rng.lognormal(3, 1, n), rng.integers(24, size=n), rng.random(n) < 0.2])
-    z = np.vstack([z, rng.exponential(size=(11, n))])
-    odd = np.maximum(np.log(z[0]) - 3, 0) * (0.4 + ((z[1] < 6) | (z[2] == 1)))
-    a = coin(rng, expit(0.9 * np.minimum(odd, 2) - 1 + 0.2 * z[3]))
-    return events(rng, z, a, lambda a: 0.8 * odd + 0.2 * z[3] - 4.2 - 0.5 * a)
+def sleepers(rng, n):
+    """Therapy is for short and long sleep alike. The anxious often skip the last diary."""
+    z = np.vstack([rng.normal(7, 1.2, n), correlated(rng, 13, n, 0.5)])
+    off = np.abs(z[0] - 7.3) ** 1.5 * (1 + 0.3 * np.tanh(z[1]))
+    a, effect = coin(rng, expit(0.5 * np.minimum(off, 4) + 0.4 * z[1] - 0.9)), 0.3 + 0.15 * off
+    y = a * effect - 0.5 * off - 0.4 * z[1] + 0.2 * z[5] + rng.normal(size=n)
+    return table(z, a, np.where(coin(rng, expit(0.6 * z[1] - 1.5)), np.nan, y), effect)
 
 
-def forests(rng, n):
-    """Steep and remote plots are protected, and would have been cleared less anyway."""
-    z = np.vstack([rng.beta(2, 4, (2, n)), rng.uniform(0, 1, (13, n))])
-    access = (1 - z[0]) ** 2 * (1 - z[1]) * (0.5 + z[2])
-    a = coin(rng, expit(0.6 - 3 * access + 0.5 * z[3]))
-    return events(rng, z, a, lambda a: 3.5 * access - 1.6 + 0.6 * np.sin(6 * z[4]) - 0.7 * a)
+def shipments(rng, n):
+    """Parcels are charged by weight or by bulk, whichever is more. Delays have a long tail."""
+    z = np.vstack([rng.lognormal(0, 0.35, (4, n)), rng.exponential(size=(8, n))])
+    charge = np.log(np.maximum(z[0], 0.9 * z[1] * z[2] * z[3]))
+    a, scale = coin(rng, expit(1.3 * charge - 0.3 * z[4])), np.exp(0.6 * charge + 0.1 * z[4])
+    return table(z, a, scale * (1 - 0.2 * a) * rng.gamma(3, size=n), -0.6 * scale)
 
 
-def firms(rng, n):
-    """A small study. Subsidies go to firms of middle size, and profits have long tails."""
-    z = np.vstack([1 + rng.pareto(3, (2, n)), rng.laplace(size=(8, n)) / 1.4])
-    size = np.log(z[0] * z[1])
-    a, effect = coin(rng, expit(0.5 - 1.5 * np.abs(size - 0.8) + 0.3 * z[2])), 0.5 + 0.3 * z[3]
-    y = a * effect + 1.2 * size + 0.4 * z[2] + (0.6 + 0.4 * size) * rng.standard_t(5, n)
-    return table(z, a, y, effect)
+def sensors(rng, n):
+    """Thirty-six readings of a wave with its own size and phase. Large ones get a damper."""
+    size, phase = rng.gamma(5, 0.25, n), rng.uniform(0, 2 * np.pi, n)
+    z = size * np.cos(phase + np.arange(36)[:, None] / 3) + 0.5 * rng.normal(size=(36, n))
+    power = np.sqrt((z**2).mean(axis=0))
+    a, effect = coin(rng, expit(1.8 * power - 2.1)), -0.4 * power
+    return table(z, a, a * effect + 1.5 * power + 0.3 * z[0] + rng.normal(size=n), effect)
 
 
-def practices(rng, n):
-    """A hundred practices adopt reminders or not. A patient's pressure is sometimes unrecorded."""
-    practice = rng.integers(100, size=n)
-    wealth, luck, draw = rng.normal(size=(3, 100))[:, practice]
-    z = np.vstack([wealth, correlated(rng, 10, n, 0.3)])
-    a, effect = (0.5 * wealth + draw > 0.2).astype(int), -0.3 - 0.2 * np.maximum(z[1], 0)
-    y = a * effect - 0.3 * wealth + 0.6 * z[1] + 0.3 * z[2] ** 2 + 0.25 * luck + rng.normal(size=n)
-    z[1, rng.random(n) < 0.15] = np.nan
-    return table(z, a, y, effect, practice=practice)
+def donors(rng, n):
+    """Recent and frequent donors get a call. Most give nothing."""
+    z = np.vstack([rng.geometric(0.08, n), 1 + rng.poisson(2, n), rng.normal(size=(14, n))])
+    warmth = np.sqrt(z[1]) * np.exp(-z[0] / 15)
+    a = coin(rng, expit(1.2 * warmth - 1.5 + 0.3 * z[2]))
+    chances, gift = expit(1.3 * warmth - 2.4 + [[0], [0.5]]), np.exp(0.3 * z[2])
+    y = coin(rng, np.where(a, chances[1], chances[0])) * gift * rng.gamma(2, size=n)
+    return table(z, a, y, 2 * gift * (chances[1] - chances[0]))
 
 
-def matches(rng, n):
-    """The gap between two teams' five ratings sets both the tactics and the margin."""
-    z = rng.normal(size=(10, n))
-    gap = (z[:5] - z[5:]).sum(axis=0) / 10**0.5
-    a, effect = coin(rng, expit(0.9 - 1.2 * np.abs(gap))), 0.4 - 0.3 * gap
-    y = a * effect + gap + 0.5 * np.sqrt(1 + 2 * gap**2) + 1.2 * rng.normal(size=n)
-    return table(z, a, y, effect)
+def salting(rng, n):
+    """More salt is spread on wet roads near freezing, and each gram helps less than the last."""
+    z = np.vstack([rng.normal(0, 4, n), rng.random(n), rng.normal(size=(9, n))])
+    ice = np.exp(-(((z[0] + 1) / 4) ** 2)) * (0.5 + z[1])
+    a = 12 + 4 * ice + 0.5 * z[2] + 3 * rng.normal(size=n)
+    y = (2 + 2 * ice) * np.exp(-a / 15) + ice + 0.2 * z[2] + 0.7 * rng.normal(size=n)
+    return table(z, a, y, (2 + 2 * ice) * (np.exp(-16 / 15) - np.exp(-12 / 15)))
 
 
-def prices(rng, n):
-    """Sellers charge more for quality and in season, and demand falls with the log of the price."""
-    z = np.vstack([rng.integers(12, size=n), rng.normal(size=(11, n))])
-    appeal = 0.5 * np.cos(np.pi * z[0] / 6) + 0.4 * z[1] + 0.2 * z[1] * z[2]
-    a = 10 + 1.5 * appeal + rng.uniform(-4, 4, n)
-    return table(z, a, 2 * appeal - 3 * np.log(a) + rng.normal(size=n), -3 * np.log(1.5))
+def couples(rng, n):
+    """Partners who answer five questions unlike each other are offered counselling."""
+    one = rng.normal(size=(5, n))
+    z = np.vstack([one, 0.6 * one + 0.8 * rng.normal(size=(5, n)), rng.random((4, n)) < 0.4])
+    apart = np.abs(z[:5] - z[5:10]).mean(axis=0)
+    a = coin(rng, expit(2 * apart - 1.9 + 0.4 * z[10]))
+    return events(rng, z, a, lambda a: 2 * apart - 2.2 + 0.3 * z[11] - 0.5 * a)
+
+
+def queues(rng, n):
+    """A second desk opens when arrivals near the rate of service. Waits grow as they do."""
+    z = np.vstack([rng.uniform(2, 7, n), rng.uniform(8, 12, n), rng.normal(size=(8, n))])
+    load = z[0] / z[1]
+    a, wait = coin(rng, expit(4 * load - 2.2 + 0.3 * z[2])), load / (1 - load) + 0.2 * z[3] ** 2
+    return table(z, a, wait * (1 - 0.3 * a) * rng.gamma(4, 0.25, n), -0.3 * wait)
+
+
+def fevers(rng, n):
+    """A drug is given after the longest run of feverish days among eight."""
+    z = np.vstack([correlated(rng, 8, n, 0.6), rng.normal(size=(4, n))])
+    run = longest = np.zeros(n)
+    for day in z[:8]:
+        run = (run + 1) * (day > 0.3)
+        longest = np.maximum(longest, run)
+    a, effect = coin(rng, expit(0.4 * longest - 1.1)), -0.5 - 0.1 * longest
+    return table(z, a, a * effect + 0.4 * longest + 0.3 * z[8] + rng.normal(size=n), effect)
+
+
+def borders(rng, n):
+    """Shops near either of two crossing roads get a subsidy. Thirty columns say nothing."""
+    z = np.vstack([rng.uniform(-2, 2, (2, n)), rng.normal(size=(30, n))])
+    near = np.exp(-2 * np.minimum(np.abs(z[0] - 0.5 * z[1]), np.abs(z[0] + z[1] - 0.5)))
+    a, effect = coin(rng, expit(2 * near - 1.4)), 0.3 + 0.4 * near
+    return table(z, a, a * effect + 1.5 * near + 0.8 * rng.standard_t(6, n), effect)
+
+
+def exposures(rng, n):
+    """Earplugs are worn where the decibels of four machines, which add as powers, are high."""
+    z = np.vstack([rng.normal(78, 6, (4, n)), rng.uniform(1, 30, n), rng.normal(size=(9, n))])
+    loud = (10 * np.log10((10 ** (z[:4] / 10)).sum(axis=0)) - 87) / 4
+    a, harm = coin(rng, expit(0.9 * loud - 0.3)), np.logaddexp(0, loud) * np.sqrt(z[4]) / 2
+    return table(z, a, harm * (1 - 0.25 * a) + 0.3 * z[5] + rng.normal(size=n), -0.25 * harm)
 
 
 MODELS = [
-    Model("early births, 5% events", births, 2000),
-    Model("the slower of two routes", commutes, 1000),
-    Model("coaching in 50 classes", classrooms, 1250, options=(("cluster", "room"),)),
-    Model("40 proteins in pathways", proteins, 1000),
-    Model("bicycle hires, counts", bicycles, 1100),
-    Model("20 marks, 22% of outcomes missing", recall, 1000),
-    Model("fraud, 3% events", fraud, 3000),
-    Model("protected forests, binary outcome", forests, 1500),
-    Model("firms with long tails", firms, 500),
-    Model("100 practices, with gaps", practices, 1500, options=(("cluster", "practice"),)),
-    Model("the gap between two teams", matches, 800),
-    Model("a price as the dose", prices, 1000, doses=(12, 8)),
+    Model("heat waves, counts", heat_waves, 1200),
+    Model("worn bridges, 7% events", bridges, 2500),
+    Model("60 herds", herds, 1200, options=(("cluster", "herd"),)),
+    Model("30 sparse habits, binary outcome", subscribers, 2000),
+    Model("a reaction in a kiln", kilns, 400),
+    Model("18 answers, binary outcome", voters, 1800),
+    Model("sleep, with missing diaries", sleepers, 1000),
+    Model("weight or bulk, long tails", shipments, 1000),
+    Model("36 readings of a wave", sensors, 1000),
+    Model("gifts, mostly zero", donors, 2000),
+    Model("salt as the dose", salting, 1000, doses=(16, 12)),
+    Model("unlike partners, binary outcome", couples, 2000),
+    Model("the wait in a queue", queues, 600),
+    Model("the longest run of fever", fevers, 1000),
+    Model("two roads and 30 idle columns", borders, 1200),
+    Model("decibels of four machines", exposures, 800),
 ]

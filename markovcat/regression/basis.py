@@ -75,8 +75,16 @@ class Unit:
         return sizes
 
 
-# Every product of one feature from each part.
-Interaction: TypeAlias = tuple[Transform | Lines | Unit, ...]
+@dataclass(frozen=True, eq=False)
+class Quadratic:
+    """A quadratic form in the lines of some columns, as one feature."""
+
+    columns: tuple[int, ...]
+    matrix: Array
+
+
+Part: TypeAlias = Transform | Lines | Unit | Quadratic
+Interaction: TypeAlias = tuple[Part, ...]  # every product of one feature from each part
 
 
 def columns_of(product: Interaction) -> set[int]:
@@ -172,13 +180,16 @@ class Expansion:
 
     def __init__(self, features: Sequence[Feature], x: Array) -> None:
         self.features, self.x = features, x
-        self.known: dict[Transform | Lines | Unit, Array] = {}
+        self.known: dict[Part, Array] = {}
 
-    def __getitem__(self, part: Transform | Lines | Unit) -> Array:
+    def __getitem__(self, part: Part) -> Array:
         if (block := self.known.get(part)) is not None:
             return block
         if isinstance(part, Lines):
             block = np.concatenate([self[Transform(j)] for j in part.columns])
+        elif isinstance(part, Quadratic):
+            lines = self[Lines(part.columns)]
+            block = (part.matrix @ lines * lines).sum(axis=0, keepdims=True)
         elif isinstance(part, Unit):
             score = part.slopes @ self.stacked(part.terms)
             level = logistic(score)

@@ -22,6 +22,7 @@ from markovcat.regression.basis import (
 )
 from markovcat.regression.design import Factoring, FeatureMatrix
 from markovcat.regression.ridge import FREE
+from markovcat.regression.second_order import shared_quadratics
 from markovcat.regression.selection import MOST_FEATURES, WIDEST_MODIFIER, FeatureSearch
 
 FOLDS = 10  # so that they merge into five, as here, or into two
@@ -30,6 +31,7 @@ FOLDS = 10  # so that they merge into five, as here, or into two
 SEARCHED, FEWEST_SEARCHED, MOST_SEARCHED = 40, 3000, 20_000
 UNDERSMOOTHING = 6.0  # weights balance a feature this much more tightly than the fit trusts it
 LEAST_BALANCE = 0.35  # over √n, the least prior variance that the weights give all modifiers
+QUADRATIC = 30.0  # over n, the prior variance that the weights give a shared quadratic form
 MOST_DILUTED = 0.2  # a shape with a larger share of error is too faint to extrapolate from
 FAINT = 0.35  # with this share, as much of the shape may have been missed as was found
 UNUSED = 1e-12  # the prior variance of a feature that only the weights have
@@ -105,6 +107,7 @@ class Smooth:
         )
         found.run(guide._found if guide else None, polished)
         self._found: FeatureSearch = found
+        self._quadratics = shared_quadratics(found, guide._found) if guide else []
         self._fit(x, found, scores, polished)
 
     def _fit(self, x: Array, found: FeatureSearch, scores: Sequence[int], polished: bool) -> None:
@@ -155,7 +158,8 @@ class Smooth:
             and rows.width(modifier) <= WIDEST_MODIFIER
             and (not modifier or rows.width(modifier + term) <= MOST_FEATURES)
         ]
-        return {product: least if len(product) > 1 else 10 * least for product in products}
+        priors = {product: least if len(product) > 1 else 10 * least for product in products}
+        return priors | {(form,): QUADRATIC / self.weights.sum() for form in self._quadratics}
 
     def design(self, x: Array) -> FeatureMatrix:
         """The features of some rows."""

@@ -41,6 +41,13 @@ def test_sharp_regions_confound(draw):
     assert sum(each.interval[0] < 1 < each.interval[1] for each in found) >= 13
 
 
+@pytest.mark.parametrize("draw", [tuning_models.matches, tuning_models.tutors])
+def test_confounding_that_is_spread_over_many_products(draw):
+    model = Model("", draw, 1000)
+    found, truth = estimates(model, 40), model.truth()
+    assert sum(each.interval[0] < truth < each.interval[1] for each in found) >= 36
+
+
 def test_a_few_events_are_not_fitted_one_by_one():
     model = Model("", tuning_models.rare_outcome, 2000)
     found = estimates(model, 40)
