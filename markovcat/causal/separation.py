@@ -67,7 +67,8 @@ class Separation(Verdict):
             return self.proof.draw(path, **options)
         route = self.open_path or Path(())
         edges = [(b, "->", a) if arrow == "<-" else (a, arrow, b) for a, arrow, b in route.edges]
-        return drawing.graph_figure(self.model.graph, route, edges, **options).saved_to(path)
+        figure = drawing.graph_figure(self.model.graph, route, edges, self.given, **options)
+        return figure.saved_to(path)
 
     def __str__(self) -> str:
         claim = independence_text(self.first, self.second, self.given)

@@ -160,9 +160,13 @@ def graph_figure(
     graph: MixedGraph,
     highlight_nodes: Names = (),
     highlight_edges: Iterable[Arrow] = (),
+    given: Names = (),
     **options: Unpack[DrawingKeywords],
 ) -> Figure:
-    """A mixed graph, with some nodes and edges, such as an open path or a hedge, highlighted."""
+    """A mixed graph, with some nodes and edges, such as an open path or a hedge, highlighted.
+
+    The nodes that are `given` are shaded.
+    """
     settings = DrawingOptions.read(options)
     arrows = [(a, "->", b) for a, b in graph.directed] + [
         (a, "<->", b) for a, b in graph.bidirected
@@ -173,6 +177,7 @@ def graph_figure(
     chosen = set(
         graph.known(highlight_nodes if isinstance(highlight_nodes, str) else set(highlight_nodes))
     )
+    shaded = set(graph.known(given))
     if not graph.nodes:
         return Figure(Scene([rectangle("empty", Extent(0, 0, _NODE, _NODE))]), settings)
     labels = dict(zip(graph.nodes, map(Naming(settings.labels).label, graph.nodes)))
@@ -199,6 +204,7 @@ def graph_figure(
     marks = sorted(edges, key=lambda mark: (mark.style.startswith("marked"), mark.style))
     for node, (bounds, radius) in shapes.items():
         style = "marked-" * (node in chosen) + ("latent" if node in graph.latent else "node")
+        style = "observed" if node in shaded else style
         circle = radius and round_nodes
         marks.append(
             Disc(style, bounds.centre, radius) if circle else rectangle(style, bounds, radius)

@@ -91,6 +91,13 @@ def test_highlights():
         graph_figure(graph, "Q")
 
 
+def test_an_open_path_shades_what_is_given():
+    scene = mc.CausalModel("X -> C <- Y; C -> D").separated("X", "Y", "D").draw().scene
+    (shaded,) = marks(scene, Disc, "observed")
+    (label,) = (text for text in marks(scene, Text) if text.bounds.meets(shaded.bounds))
+    assert label.label.text == "D" and len(marks(scene, Disc, "marked-node")) == 3
+
+
 def test_a_huge_graph_is_refused():
     with pytest.raises(mc.TooLargeError, match="nodes"):
         graph_figure(MixedGraph(tuple(map(str, range(2000)))))
