@@ -161,3 +161,8 @@ def test_the_weights_rescue_a_model_that_ignores_or_memorises_its_rows(regressor
     (found,) = estimates(model, 1)
     assert found.interval[0] < 2 < found.interval[1] < 2.4
     assert found.standard_error > 0.05
+
+
+def test_many_covariates_that_overlap_well_get_no_note():
+    model = Model("", tuning_models.tutors, 1000)
+    assert model.estimate(model.identified(), model.data(0)).diagnostics.overlap == ()

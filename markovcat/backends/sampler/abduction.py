@@ -206,8 +206,9 @@ def abduced(job: WeightedRun, conditional: Wiring, rows: InputRows) -> Wiring | 
             name, noises = f"{function.name}, solved for wires {solved.noises}", solved.noises
             dom, cod = (tuple(joint.types[w] for w in side) for side in (solved.parents, noises))
             forward, backward = Box(name, dom, function.cod), Box(name, function.cod + dom, cod)
-            draws[forward] = Draw(forward, Declared(solved.output, log_density=solved.log_density))
-            draws[backward] = Draw(backward, solved.solved)
+            output_law = Declared(solved.output, log_density=solved.log_density)
+            draws[forward] = Draw(forward, output_law, trusted=True)
+            draws[backward] = Draw(backward, solved.solved, trusted=True)
             parents = tuple((wire, "drawn") if wire in noises else wire for wire in solved.parents)
             for wire in noises:
                 writers[wire, "drawn"] = writers[wire]._replace(writes=((wire, "drawn"),))

@@ -63,14 +63,17 @@ class _NoRandomness:
 
 
 class Draw:
-    """How one box is drawn: by a function, a `scipy.stats` distribution, a `Normal` or a table."""
+    """How one box is drawn: by a function, a `scipy.stats` distribution, a `Normal` or a table.
 
-    def __init__(self, box: Box, value: Any) -> None:
+    A function gets some trial calls, unless it is `trusted` to give each row its own noise.
+    """
+
+    def __init__(self, box: Box, value: Any, trusted: bool = False) -> None:
         self.box, self.name = box, box_name(box)
         self.declared = value if isinstance(value, Declared) else Declared(value)
         kernel = self.declared.kernel
         self._of_inputs = False  # whether a function is called without `rng` and `n`
-        self._is_tried = False
+        self._trusted = trusted
         if isinstance(kernel, Normal):
             kernel = _with_ports(kernel, box)
         elif isinstance(kernel, RAW_TABLE):
@@ -134,10 +137,10 @@ class Draw:
         if is_distribution(self.kernel):
             return self.kernel
         made = self._applied(rng, n, inputs)
-        if n > 1 and not self._is_tried and not is_distribution(made):
+        if n > 1 and not self._trusted and not is_distribution(made):
             self._columns(made, rng, n)  # a wrong shape is the plainer error
             self._require_own_noise(inputs)
-            self._is_tried = True
+            self._trusted = True
         return made
 
     def _require_own_noise(self, inputs: Sequence[Column]) -> None:

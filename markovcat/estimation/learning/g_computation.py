@@ -105,6 +105,10 @@ class GComputation(Sampler):
             examples = BoxRows(nuisance.box, nuisance.given, columns[:cut], columns[cut:], weights)
             self.fitted[nuisance.box] = self._fitted(examples, nuisance.positions)
 
+    def load(self, box: Box, value: Any) -> Simulation:
+        # The search for poor overlap would take trial calls for the estimand's own.
+        return Simulation(box.wiring, {box: Draw(box, value, trusted=True)})
+
     def simulate(self, estimand: Wiring) -> Simulation:
         return self.with_kernels(self.fitted).interpret(estimand)
 
