@@ -1,4 +1,4 @@
-"""Models that were never used to tune the learners. The last five came after their last change."""
+"""Models that were never used to tune the learners. The last four came after their last change."""
 
 import numpy as np
 from scipy.special import expit
@@ -132,20 +132,44 @@ def fevers(rng, n):
     return table(z, a, a * effect + 0.4 * longest + 0.3 * z[8] + rng.normal(size=n), effect)
 
 
-def borders(rng, n):
-    """Shops near either of two crossing roads get a subsidy. Thirty columns say nothing."""
-    z = np.vstack([rng.uniform(-2, 2, (2, n)), rng.normal(size=(30, n))])
-    near = np.exp(-2 * np.minimum(np.abs(z[0] - 0.5 * z[1]), np.abs(z[0] + z[1] - 0.5)))
-    a, effect = coin(rng, expit(2 * near - 1.4)), 0.3 + 0.4 * near
-    return table(z, a, a * effect + 1.5 * near + 0.8 * rng.standard_t(6, n), effect)
-
-
 def exposures(rng, n):
     """Earplugs are worn where the decibels of four machines, which add as powers, are high."""
     z = np.vstack([rng.normal(78, 6, (4, n)), rng.uniform(1, 30, n), rng.normal(size=(9, n))])
     loud = (10 * np.log10((10 ** (z[:4] / 10)).sum(axis=0)) - 87) / 4
     a, harm = coin(rng, expit(0.9 * loud - 0.3)), np.logaddexp(0, loud) * np.sqrt(z[4]) / 2
     return table(z, a, harm * (1 - 0.25 * a) + 0.3 * z[5] + rng.normal(size=n), -0.25 * harm)
+
+
+def pitches(rng, n):
+    """Players are rested after matches far from their best temperature, which rises with age."""
+    z = np.vstack([correlated(rng, 22, n, 0.3), rng.uniform(-1.7, 1.7, (2, n))])
+    strain = 1 - np.exp(-((z[22] - 0.7 * z[23]) ** 2))
+    a = coin(rng, expit(1.6 * strain - 1.2 + 0.3 * z[3]))
+    return events(rng, z, a, lambda a: 1.6 * strain - 1.8 + 0.3 * z[5] - 0.5 * a)
+
+
+def baskets(rng, n):
+    """Vouchers go to shoppers who buy from few of twelve aisles, as told by the squared shares."""
+    z = np.vstack([rng.gamma(0.8, size=(12, n)), rng.normal(size=(6, n))])
+    narrow = np.log(6 * ((z[:12] / z[:12].sum(axis=0)) ** 2).sum(axis=0))
+    a, effect = coin(rng, expit(1.8 * narrow - 0.4)), 0.4 + 0.2 * z[12]
+    return table(z, a, a * effect - narrow + 0.05 * z[:12].sum(axis=0) + rng.normal(size=n), effect)
+
+
+def shifts(rng, n):
+    """Naps are allowed on shifts that start far from one's waking hour, around the clock."""
+    z = np.vstack([rng.uniform(0, 24, n), rng.normal(7, 2, n), rng.poisson(2, (16, n))])
+    lag = 1 - np.cos((z[0] - z[1] - 2) * np.pi / 12)
+    a, rate = coin(rng, expit(0.9 * lag - 1.2)), np.exp(0.5 * lag + 0.08 * z[2])
+    return table(z, a, rng.poisson(rate * (1 - 0.2 * a)), -0.2 * rate)
+
+
+def welds(rng, n):
+    """A joint is checked if it is weak. Three welds in a row hold it, each with a spare."""
+    z = np.vstack([rng.beta(4, 2, (6, n)), rng.normal(size=(14, n))])
+    holds = (1 - (1 - z[:3]) * (1 - z[3:6])).prod(axis=0)
+    a, effect = coin(rng, expit(3 - 5 * holds + 0.3 * z[6])), 1 - holds
+    return table(z, a, a * effect + 3 * holds + 0.2 * z[7] + 0.6 * rng.laplace(size=n), effect)
 
 
 MODELS = [
@@ -163,6 +187,9 @@ MODELS = [
     Model("unlike partners, binary outcome", couples, 2000),
     Model("the wait in a queue", queues, 600),
     Model("the longest run of fever", fevers, 1000),
-    Model("two roads and 30 idle columns", borders, 1200),
     Model("decibels of four machines", exposures, 800),
+    Model("a best temperature, binary outcome", pitches, 2000),
+    Model("few of twelve aisles", baskets, 1000),
+    Model("shifts around the clock, counts", shifts, 1000),
+    Model("three welds with spares", welds, 700),
 ]

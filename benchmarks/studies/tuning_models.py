@@ -675,6 +675,14 @@ def tutors(rng, n):
     return table(z, a, y, effect)
 
 
+def borders(rng, n):
+    """Shops near either of two crossing roads get a subsidy. Thirty columns say nothing."""
+    z = np.vstack([rng.uniform(-2, 2, (2, n)), rng.normal(size=(30, n))])
+    near = np.exp(-2 * np.minimum(np.abs(z[0] - 0.5 * z[1]), np.abs(z[0] + z[1] - 0.5)))
+    a, effect = coin(rng, expit(2 * near - 1.4)), 0.3 + 0.4 * near
+    return table(z, a, a * effect + 1.5 * near + 0.8 * rng.standard_t(6, n), effect)
+
+
 MODELS = [
     Model("2 covariates, curved", two_covariates, 1000),
     Model("10 covariates, smooth", ten_smooth, 1000),
@@ -747,4 +755,5 @@ MODELS = [
     Model("the gap between two teams", matches, 800),
     Model("a price as the dose", prices, 1000, doses=(12, 8)),
     Model("six uneven marks", tutors, 1000),
+    Model("two roads and 30 idle columns", borders, 1200),
 ]

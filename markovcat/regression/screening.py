@@ -12,7 +12,7 @@ from markovcat.regression.basis import BEND, Array, Expansion, Interaction, Tran
 from markovcat.regression.ridge import LEAST_NOISE, gain
 
 COST, MODIFIER_COST = 1.0, 0.5  # in log odds, of any term and of letting it vary by arm
-MOST_SURFACES = 12  # among more columns than this, only lines are multiplied
+MOST_SURFACES = 12  # columns among which surfaces are tried in every round and arm
 
 
 class Candidate(NamedTuple):
@@ -32,10 +32,17 @@ def _floor(sizes: Array, scores: Array) -> Array:
 
 
 class Screen:
-    """The tests of some columns, alone and times each of `modifiers`."""
+    """The tests of some columns, alone and times each of `modifiers`.
+
+    Among more than `most_surfaces` columns, only lines are multiplied.
+    """
 
     def __init__(
-        self, rows: Expansion, columns: Sequence[int], modifiers: Sequence[Interaction]
+        self,
+        rows: Expansion,
+        columns: Sequence[int],
+        modifiers: Sequence[Interaction],
+        most_surfaces: int = MOST_SURFACES,
     ) -> None:
         features = rows.features
         self.multipliers = {each: rows.product(each).astype(np.float32) for each in modifiers}
@@ -51,7 +58,7 @@ class Screen:
             self.ends = np.where(curved, self.filled, self.degrees == widths)
         self.paired = [j for j in columns if len(rows[Transform(j)]) <= 12]
         if len(self.paired) > 1:
-            few = len(self.paired) <= MOST_SURFACES
+            few = len(self.paired) <= most_surfaces
             sides = [(Transform(j, "rough" if few else "line"),) for j in self.paired]
             self.sides, counts = rows.stacked(sides, np.float32), list(map(rows.width, sides))
             self.side_squares = self.sides**2

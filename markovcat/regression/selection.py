@@ -38,6 +38,7 @@ RIVALRY = 0.7  # a rule needs this share of the evidence for a smooth term in it
 FEW_CELLS = 32  # columns with so few combinations of values need products, not units
 SHORTLIST = 6
 MOST_BENT = 6  # columns in which surfaces and misfits are looked for
+MOST_GLIMPSED = 100  # columns among which every surface is tried, once
 MOST_ADDED = 12  # in a round
 SETTLED = 20.0  # a round that lowers the deviance by less is the last
 PLAIN_SURFACE, DETAIL_COST = 35.0, 20.0  # the statistic that earns finer curves, and their blur
@@ -124,12 +125,16 @@ class FeatureSearch:
         units = UnitSearch(fit, lines, [(), *halves], offered_units)
         cells = prod(len(rows.features[j].levels) for j in self.plain)
         has_units = lines and len(self.plain) > 1 and cells > FEW_CELLS
+        # Among many columns all surfaces are tried once, and then only those of likely columns.
+        is_wide = len(screen.paired) > MOST_SURFACES
+        glimpsed = self._surfaces_among(screen.paired[:MOST_GLIMPSED]) if is_wide else []
+        suspects = [j for product in self._best(glimpsed)[:2] for j in columns_of(product)]
         for turn in range(ROUNDS):
             if fit.noise.max() < EXACT:
                 break
             noise, found = fit.noise, list(screen(fit.scores))
-            if turn and len(screen.paired) > MOST_SURFACES:
-                found += self._surfaces_where_bent()
+            if is_wide:
+                found += self._surfaces_among([*self.bent, *suspects]) if turn else glimpsed
             # A surface would mimic a unit well enough to hide it, so it waits its turn.
             waiting = turn == 0 or bool(units.unsettled)
             added = self._best([c for c in found if not (waiting and is_surface(c.product))])
@@ -150,9 +155,8 @@ class FeatureSearch:
         if polished:
             self._refine()
 
-    def _surfaces_where_bent(self) -> list[Candidate]:
-        """Among many columns, only those that are known to bend are tried in pairs."""
-        screen = Screen(self.rows, sorted(self.bent), [()])
+    def _surfaces_among(self, columns: Sequence[int]) -> list[Candidate]:
+        screen = Screen(self.rows, sorted({*columns}), [()], len(columns))
         return [each for each in screen(self.fit.scores) if is_surface(each.product)]
 
     def _refine(self) -> None:

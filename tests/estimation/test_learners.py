@@ -44,8 +44,15 @@ def test_sharp_regions_confound(draw):
 @pytest.mark.parametrize("draw", [tuning_models.matches, tuning_models.tutors])
 def test_confounding_that_is_spread_over_many_products(draw):
     model = Model("", draw, 1000)
-    found, truth = estimates(model, 40), model.truth()
-    assert sum(each.interval[0] < truth < each.interval[1] for each in found) >= 36
+    found, truth = estimates(model, 40), model.data(0, 50_000)["effect"]
+    assert sum(each.interval[0] < np.mean(truth) < each.interval[1] for each in found) >= 36
+
+
+def test_a_surface_is_found_among_many_idle_columns():
+    model = Model("", tuning_models.borders, 1200)
+    found, truth = estimates(model, 16), model.data(0, 50_000)["effect"].mean()
+    assert sum(each.interval[0] < truth < each.interval[1] for each in found) >= 14
+    assert abs(np.mean([each.value for each in found]) - truth) < 0.07
 
 
 def test_a_few_events_are_not_fitted_one_by_one():
