@@ -34,7 +34,7 @@ def _floor(sizes: Array, scores: Array) -> Array:
 class Screen:
     """The tests of some columns, alone and times each of `modifiers`.
 
-    Among more than `most_surfaces` columns, only lines are multiplied.
+    Among many columns only lines are multiplied, unless it is `for_surfaces` alone.
     """
 
     def __init__(
@@ -42,12 +42,13 @@ class Screen:
         rows: Expansion,
         columns: Sequence[int],
         modifiers: Sequence[Interaction],
-        most_surfaces: int = MOST_SURFACES,
+        for_surfaces: bool = False,
     ) -> None:
         features = rows.features
         self.multipliers = {each: rows.product(each).astype(np.float32) for each in modifiers}
-        self.singles = [Transform(j, "curve") for j in columns if features[j].curves]
-        self.singles += [Transform(j, "codes") for j in columns if features[j].has_codes]
+        alone = () if for_surfaces else columns
+        self.singles = [Transform(j, "curve") for j in alone if features[j].curves]
+        self.singles += [Transform(j, "codes") for j in alone if features[j].has_codes]
         if self.singles:
             self.stack = rows.stacked([(factor,) for factor in self.singles], np.float32)
             self.squares, widths = self.stack**2, np.array([[len(rows[f])] for f in self.singles])
@@ -58,7 +59,7 @@ class Screen:
             self.ends = np.where(curved, self.filled, self.degrees == widths)
         self.paired = [j for j in columns if len(rows[Transform(j)]) <= 12]
         if len(self.paired) > 1:
-            few = len(self.paired) <= most_surfaces
+            few = for_surfaces or len(self.paired) <= MOST_SURFACES
             sides = [(Transform(j, "rough" if few else "line"),) for j in self.paired]
             self.sides, counts = rows.stacked(sides, np.float32), list(map(rows.width, sides))
             self.side_squares = self.sides**2

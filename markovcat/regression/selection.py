@@ -156,7 +156,7 @@ class FeatureSearch:
             self._refine()
 
     def _surfaces_among(self, columns: Sequence[int]) -> list[Candidate]:
-        screen = Screen(self.rows, sorted({*columns}), [()], len(columns))
+        screen = Screen(self.rows, sorted({*columns}), [()], for_surfaces=True)
         return [each for each in screen(self.fit.scores) if is_surface(each.product)]
 
     def _refine(self) -> None:
