@@ -145,12 +145,19 @@ class ShortPlanner(Planner):
             last = self._given(goal, frontier ^ given, given, given, deep=self._effort > 0)
             plain = last and (isinstance(last.source, MaskedLaw) or last.quotient)
             if last and plain and self._fits(last.width):
-                factors = (*joint.factors[:count], last, *self._tail(goal, given))
+                leading = (*joint.factors[:count], last)
+                factors = (*leading, *self._apart_from(leading, self._product(goal, given)))
                 return replace(joint, factors=factors, leading=count + 1)
             if factor.targets & given:
                 break
             frontier = factor.rest
         return joint
+
+    def _apart_from(self, leading: Factors, law: Product) -> Factors:
+        """The factors of a law, nested if it sums over a variable that the `leading` ones draw."""
+        if not any(own.targets & other.targets for own in law.factors for other in leading):
+            return law.factors
+        return (Factor(law.outputs, 0, law.inputs, law.world.ancestors(law.outputs), law),)
 
     def _next(self, goal: PlanGoal, frontier: int, previous: Factor | None) -> Factors:
         world, last = goal.world, 1 << frontier.bit_length() - 1

@@ -61,6 +61,42 @@ def test_estimands_equal_the_intervention_in_500_random_models():
     assert closed > 30
 
 
+@pytest.mark.parametrize(
+    ("nodes", "directed", "bidirected", "do", "given"),
+    [
+        (
+            "abcdefghijklmn",
+            "mn eg gh hi ef ac cd hj ce gj cf il dg de be jl kn ad ij eh ik lm",
+            "hj ce jm gj",
+            "ml",
+            "fa",
+        ),
+        (
+            "abcdefghijklm",
+            "dh eg lm cm bm fi el fk gk gi il ab jl ad dj cf ce ij dl dg bh kl be",
+            "ad km ik",
+            "kb",
+            "",
+        ),
+        (
+            "abcdefghijklmnop",
+            "ab de bf eg gh fi jk kl jm mn lo no op fg ci hj ij",
+            "be eh hi",
+            "cb",
+            "",
+        ),
+    ],
+    ids=["conditional", "quotient", "ratio"],
+)
+def test_a_conditional_and_its_conditions_sum_over_one_variable(
+    nodes, directed, bidirected, do, given
+):
+    model = model_of(nodes, directed.split(), bidirected.split())
+    effect = model.identify(nodes[-1], list(do), list(given))
+    assert effect.formula and effect.proof.check()
+    assert_true_value(effect, Truth(model, 0, most_states=2))
+
+
 def test_conditions_experiments_inputs_and_latents_in_random_models():
     rng, checked = random.Random(2), 0
     while checked < 250:
