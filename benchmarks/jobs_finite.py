@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
+from itertools import product
 
 import numpy as np
 import pyagrum as gum
@@ -117,13 +118,13 @@ def repeated_peer(engine, network):
     return lambda: [again(inference, y, case) for inference, y, cases in asked for case in cases]
 
 
-def many_ours(network):
-    model, (outcome, *given) = network.fresh(), network.questions[0]
+def many_ours(number, network):
+    model, (outcome, *given) = network.fresh(), network.questions[number]
     return lambda: model.query_many(outcome, {name: network.columns[name] for name in given})
 
 
-def many_peer(engine, network):
-    outcome, *given = network.questions[0]
+def many_peer(number, engine, network):
+    outcome, *given = network.questions[number]
     cases = network.numbered(given, ROWS)
 
     def loop():
@@ -276,7 +277,6 @@ def jobs(seed: int) -> Iterator[Job]:
     for name, ours, peer, engines, target in [
         (f"First query of {QUERIES} freshly read models", first_ours, first_peer, ENGINES, 2),
         (f"Same query, 4 × {REPEATS} other values", repeated_ours, repeated_peer, ENGINES, 5),
-        ("`query_many`, 1,000 rows", many_ours, many_peer, lazy, 40),
         ("All marginals", marginals_ours, marginals_peer, lazy, 2),
     ]:
         for path in NETWORKS:
@@ -284,6 +284,13 @@ def jobs(seed: int) -> Iterator[Job]:
             if ours is marginals_ours and path.stem == "link":
                 peers = {}  # pyAgrum runs out of memory with 8 GB
             yield Job(name, path.name.split(".")[0], on(path, ours), peers, all_close, target)
+    # This ratio depends so much on the question that one for each network is too few.
+    for path, number in product(NETWORKS, range(3)):
+        case = f"{path.name.split('.')[0]}, question {number + 1}"
+        peers = {label: on(path, many_peer, number, engine) for label, engine in lazy.items()}
+        yield Job(
+            "`query_many`, 1,000 rows", case, on(path, many_ours, number), peers, all_close, 40
+        )
     for path in NETWORKS:
         if path.stem in ("asia", "alarm", "hailfinder", "hepar2"):
             yield from sample_jobs(load(path))
