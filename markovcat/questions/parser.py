@@ -82,6 +82,12 @@ class _Scanner:
                     f"{self.text!r} compares {compared[1]!r}, but a question has only '='. Make "
                     f"the event a variable, with a column that is 1 where it happens."
                 )
+            stem, brace, _ = name.partition("_{")
+            if brace and stem in self.known and name not in self.known:
+                raise MarkovError(
+                    f"{self.text!r} has a subscript on {stem!r}. Put the settings of a potential "
+                    f"outcome in brackets, as in Y[X=1]."
+                )
             return name
         self.at += len(name)
         self.take("")

@@ -108,6 +108,12 @@ def test_a_comparison_is_refused_with_the_remedy(text):
         parse_term(text, {"X", "Y"})
 
 
+def test_a_subscript_is_refused_with_the_remedy_unless_it_is_part_of_a_name():
+    with pytest.raises(MarkovError, match=r"subscript on 'Y'.*Y\[X=1\]"):
+        parse_term("P(Y_{X=1} | X=0)", {"X", "Y"})
+    assert parse_term("P('Y_{t}' | Y_{t=0})", {"Y", "Y_{t}", "Y_{t=0}"}).given == (V("Y_{t=0}"),)
+
+
 def test_a_name_or_a_state_may_look_like_a_comparison():
     term = parse_term("P(Y>5 | Y=>5)", {"Y", "Y>5"})
     assert term == Term((Variable("Y>5"),), given=(Variable("Y", ">5"),))
