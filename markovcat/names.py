@@ -135,6 +135,12 @@ def unprimed(label: str, space: str) -> str:
     return label if stem == label else space if stem == space.rstrip("′") else stem
 
 
+def wire_names(wires: Sequence[int], labels: Iterable[str]) -> dict[int, str]:
+    """A name of its own for each wire. Of two with one label, the later gets the prime."""
+    named = dict(sorted(zip(wires, labels)))
+    return dict(zip(named, distinct([*named.values()])))
+
+
 def distinct(labels: Sequence[str]) -> tuple[str, ...]:
     """Labels with primes on those that came before."""
     taken, names = set(labels), dict[str, None]()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
-from markovcat.names import distinct, in_words, printable, unprimed
+from markovcat.names import in_words, printable, unprimed, wire_names
 from markovcat.notation.box_names import is_sub_model
 from markovcat.notation.derivation import Phrase
 from markovcat.notation.formulas import LATEX, TEXT, compared, domination, equation, formula
@@ -90,8 +90,7 @@ def independence(joint: Wiring, factorised: Wiring) -> tuple[Labels, Labels, Lab
         x = sum(wire in node.outputs for wire in factorised.outputs)
         cut = len(joint.cod) - len(node.inputs)
         if isinstance(node.box, WitnessBox) and x and factorised.outputs[cut:] == node.inputs:
-            named = dict(sorted(zip(joint.outputs, joint.output_labels)))
-            names = dict(zip(named, distinct([*named.values()])))
+            names = wire_names(joint.outputs, joint.output_labels)
             labels = [names[wire] for wire in joint.outputs]
             return labels[:x], labels[x:cut], labels[cut:]
     return None

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from markovcat.checker import Theorem
-from markovcat.names import distinct, independence_text
+from markovcat.names import independence_text, wire_names
 from markovcat.proofs.proof import Proof
 from markovcat.proofs.tactics import global_markov, rules
 from markovcat.proofs.tactics.rules import Links
@@ -87,8 +87,8 @@ class Independence(Verdict):
     def claim(self) -> str:
         """The statement, such as `X ⊥ Y | Z`."""
         sets = map(dict.fromkeys, (self.x, self.y, self.z))
-        named = sorted({*self.x, *self.y, *self.z})
-        names = dict(zip(named, distinct([self.wiring.labels[wire] for wire in named])))
+        named = (*self.x, *self.y, *self.z)
+        names = wire_names(named, (self.wiring.labels[wire] for wire in named))
         return independence_text(*([names[wire] for wire in wires] for wires in sets))
 
     @property

@@ -83,8 +83,8 @@ class Quadratic:
     matrix: Array
 
 
-Part: TypeAlias = Transform | Lines | Unit | Quadratic
-Interaction: TypeAlias = tuple[Part, ...]  # every product of one feature from each part
+FeatureBlock: TypeAlias = Transform | Lines | Unit | Quadratic
+Interaction: TypeAlias = tuple[FeatureBlock, ...]  # every product of one feature from each block
 
 
 def columns_of(product: Interaction) -> set[int]:
@@ -180,9 +180,9 @@ class Expansion:
 
     def __init__(self, features: Sequence[Feature], x: Array) -> None:
         self.features, self.x = features, x
-        self.known: dict[Part, Array] = {}
+        self.known: dict[FeatureBlock, Array] = {}
 
-    def __getitem__(self, part: Part) -> Array:
+    def __getitem__(self, part: FeatureBlock) -> Array:
         if (block := self.known.get(part)) is not None:
             return block
         if isinstance(part, Lines):
